@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.22)
+project(ramie VERSION 0.1.0 DESCRIPTION "Go's concurrency for C++20" LANGUAGES CXX)
+
+option(RAMIE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(RAMIE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(RAMIE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(RAMIE_WERROR "Treat warnings in Ramie's own code as errors" OFF)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Warnings.cmake)
+include(cmake/Library.cmake)
+
+if(RAMIE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(RAMIE_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(RAMIE_BUILD_BENCHMARKS)
+  add_subdirectory(bench)
+endif()

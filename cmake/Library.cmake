@@ -1,0 +1,15 @@
+file(GLOB_RECURSE ramie_sources CONFIGURE_DEPENDS runtime/*.cpp src/*.cpp)
+list(FILTER ramie_sources EXCLUDE REGEX "/src/hooks/")
+
+add_library(ramie ${ramie_sources})
+add_library(ramie::ramie ALIAS ramie)
+target_compile_features(ramie PUBLIC cxx_std_20)
+target_include_directories(ramie
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(ramie SYSTEM PRIVATE ${RAMIE_CONCURRENTQUEUE_DIR})
+# A frame larger than the guard would otherwise step over it.
+target_compile_options(ramie PUBLIC -fstack-clash-protection PRIVATE -fno-semantic-interposition)
+target_link_libraries(ramie PUBLIC Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
+set_target_properties(ramie PROPERTIES POSITION_INDEPENDENT_CODE ON)
+ramie_warnings(ramie)

@@ -1,0 +1,15 @@
+#pragma once
+
+// All of Ramie except the bridges to Asio and to C++20 coroutines.
+
+#include <ramie/blocking.hpp>
+#include <ramie/cancel.hpp>
+#include <ramie/clock.hpp>
+#include <ramie/errno.hpp>
+#include <ramie/error.hpp>
+#include <ramie/go.hpp>
+#include <ramie/options.hpp>
+#include <ramie/result.hpp>
+#include <ramie/runtime.hpp>
+#include <ramie/sleep.hpp>
+#include <ramie/task.hpp>

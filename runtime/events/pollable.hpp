@@ -1,0 +1,84 @@
+#pragma once
+
+// What the poller knows of one descriptor number. Entries live as long as the process, so a late event
+// can only cause a spurious wake-up, and every waiter retries its system call.
+//
+//   epoch = pollable.epoch(direction);  system call gives EAGAIN;  pollable.wait(direction, epoch, ...)
+
+#include <cstdint>
+#include <vector>
+
+#include <ramie/detail/wait_queue.hpp>
+
+namespace ramie::detail {
+
+class Poller;
+
+enum class Direction : std::uint8_t { read, write };
+
+class Pollable {
+ public:
+  /// The entry for `fd`, which must not be negative.
+  static Pollable& of(int fd);
+
+  /// Counts the events and interruptions in one direction.
+  [[nodiscard]] std::uint32_t epoch(Direction direction) const noexcept {
+    return side(direction).epoch.load(acquire);
+  }
+
+  /// Whether a hang-up, an error or urgent data was seen, after which a short read proves nothing.
+  [[nodiscard]] bool saw_exception() const noexcept { return exception_.load(acquire); }
+
+  struct Outcome {
+    WaitStatus status;
+    /// The errno of a descriptor that cannot be waited on, or 0.
+    int error;
+  };
+
+  /// Waits, on a fiber or a plain thread, until the epoch has moved on from `seen`. The first wait in a
+  /// runtime registers the descriptor there. The caller keeps it open meanwhile.
+  Outcome wait(Direction direction, std::uint32_t seen, Clock::time_point deadline) noexcept;
+
+  /// Moves the epoch on and wakes that direction's waiters: for a close or a new deadline.
+  void interrupt(Direction direction) noexcept;
+
+  /// Deregisters the descriptor. Call it before closing.
+  void forget() noexcept;
+
+  // The parts of wait(), for a fiber that waits on several descriptors.
+
+  /// Registers the descriptor with the calling fiber's runtime if it is not yet. Gives an errno or 0.
+  int watch() noexcept;
+  /// Between begin() and park(). False, with the node left out, if the epoch has moved on from `seen`.
+  bool enqueue(Direction direction, std::uint32_t seen, WaitNode& node) noexcept;
+  void withdraw(Direction direction, WaitNode& node) noexcept;
+
+ private:
+  friend class Poller;
+
+  struct Side {
+    Atomic<std::uint32_t> epoch{0};
+    WaitQueue waiters;
+  };
+
+  Side& side(Direction direction) noexcept { return sides_[static_cast<int>(direction)]; }
+  [[nodiscard]] const Side& side(Direction direction) const noexcept {
+    return sides_[static_cast<int>(direction)];
+  }
+
+  /// The poller's side: records an epoll event and claims the waiters that it concerns.
+  void deliver(std::uint32_t events, WakeList& woken) noexcept;
+  void advance(Direction direction, WakeList& woken) noexcept;
+  Outcome wait_on_thread(Direction direction, std::uint32_t seen, Clock::time_point deadline) noexcept;
+  int watch_locked(Poller& poller) noexcept;
+  static void forget_poller(Poller& poller) noexcept;
+
+  SpinLock lock_;
+  Atomic<bool> exception_{false};
+  int fd_ = -1;
+  Side sides_[2];
+  /// One for each runtime that has waited here.
+  std::vector<Poller*> pollers_;
+};
+
+}  // namespace ramie::detail
