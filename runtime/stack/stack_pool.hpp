@@ -3,25 +3,17 @@
 // Guarded stacks of one size, shared by the whole process. Address space is promised by reserve(), so that
 // take() cannot fail; memory is paid for by the page touched.
 
+#include <chrono>
 #include <cstddef>
-#include <cstdint>
-#include <mutex>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "runtime/stack/guard.hpp"
+#include "runtime/stack/slab.hpp"
+#include "runtime/stack/stack.hpp"
+
 namespace ramie::detail {
-
-/// A stack, known by its top. Its pool knows its size.
-struct Stack {
-  std::byte* top = nullptr;
-
-  /// Whether its guard is in place only between pin_guard() and unpin_guard().
-  [[nodiscard]] bool has_moving_guard() const noexcept { return false; }
-};
-
-/// Around every stretch in which code runs on a stack that has_moving_guard().
-inline void pin_guard(Stack /*stack*/) noexcept {}
-inline void unpin_guard(Stack /*stack*/) noexcept {}
 
 class StackPool {
  public:
@@ -45,11 +37,36 @@ class StackPool {
   void give(std::span<const Stack> stacks) noexcept;
 
  private:
-  explicit StackPool(std::size_t size) : size_(size) {}
+  explicit StackPool(std::size_t size) : size_(size), layout_(SlotLayout::for_stack(size)) {}
 
-  std::size_t size_;
-  std::mutex mutex_;
-  std::vector<Stack> free_;
+  /// Every pool, newest first.
+  static StackPool* first() noexcept;
+
+  // Each of these needs the pools' lock.
+  bool grow(std::size_t missing) noexcept;
+  bool add_slab(std::size_t slots, std::size_t spare) noexcept;
+  void take_out(Block& block, Block::Bits slots) noexcept;
+  void put_back(Block& block, Block::Bits slots) noexcept;
+  /// Lets the lock go during its system calls.
+  void wipe(Block& block, Block::Bits slots) noexcept;
+
+  // Each of these takes it.
+  std::size_t take_some(std::span<Stack> stacks) noexcept;
+  bool sweep(std::chrono::steady_clock::time_point start) noexcept;
+  std::unique_ptr<Slab> detach_unneeded_slab(bool (*may_go)(Slab&)) noexcept;
+  void unmap_unneeded_slabs(bool (*may_go)(Slab&)) noexcept;
+
+  const std::size_t size_;
+  const SlotLayout layout_;
+  /// Fixed once the pool is published.
+  StackPool* next_ = nullptr;
+
+  // Guarded by the pools' lock.
+  std::vector<std::unique_ptr<Slab>> slabs_;
+  /// The blocks that have a free slot. The one that regained it last, and so is warmest, comes first.
+  BlockList with_room_;
+  std::size_t capacity_ = 0;
+  std::size_t reserved_ = 0;
 };
 
 }  // namespace ramie::detail
