@@ -23,6 +23,8 @@ inline constexpr bool is_result<Result<T>> = true;
 template <class E>
 concept ErrorLike = std::same_as<E, std::error_code> || std::is_error_code_enum_v<E>;
 
+struct ResultAccess;
+
 [[noreturn]] void throw_error(std::error_code error);
 
 /// An error code that costs no call to construct while it is empty.
@@ -88,6 +90,9 @@ class [[nodiscard]] Result {
   }
 
  private:
+  friend detail::ResultAccess;
+  Result() = default;
+
   static auto& checked(auto& self) {
     if (!self.value_) [[unlikely]]
       detail::throw_error(self.error());
@@ -123,6 +128,22 @@ class [[nodiscard]] Result<void> {
 
  private:
   detail::ErrorSlot error_;
+};
+
+/// Fills a Result where it stands, for a value that must not be moved again.
+struct detail::ResultAccess {
+  template <class T>
+  static Result<T> blank() noexcept {
+    return Result<T>();
+  }
+  template <class T>
+  static std::optional<T>& slot(Result<T>& result) noexcept {
+    return result.value_;
+  }
+  template <class T>
+  static void fail(Result<T>& result, Error error) noexcept {
+    result.error_ = ErrorSlot(error);
+  }
 };
 
 }  // namespace ramie

@@ -25,6 +25,8 @@ class SpinLock {
 class [[nodiscard]] Locked {
  public:
   explicit Locked(SpinLock& lock) noexcept : lock_(&lock) { lock.lock(); }
+  enum AlreadyHeld : bool { already_held };
+  Locked(SpinLock& lock, AlreadyHeld) noexcept : lock_(&lock) {}
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
   ~Locked() {
