@@ -4,6 +4,7 @@
 
 #include <ramie/blocking.hpp>
 #include <ramie/cancel.hpp>
+#include <ramie/chan.hpp>
 #include <ramie/clock.hpp>
 #include <ramie/errno.hpp>
 #include <ramie/error.hpp>
@@ -11,5 +12,8 @@
 #include <ramie/options.hpp>
 #include <ramie/result.hpp>
 #include <ramie/runtime.hpp>
+#include <ramie/select.hpp>
+#include <ramie/select_list.hpp>
 #include <ramie/sleep.hpp>
 #include <ramie/task.hpp>
+#include <ramie/timer.hpp>

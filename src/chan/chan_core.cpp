@@ -1,0 +1,204 @@
+// Sending, receiving and closing. When a move throws, its value stays where it was, and a waiter that had
+// been claimed for it is recalled to try again.
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include <ramie/chan.hpp>
+#include <ramie/detail/chan_core.hpp>
+
+namespace ramie::detail {
+namespace {
+
+constexpr WaitReason sending{"a channel send"};
+constexpr WaitReason receiving{"a channel receive"};
+constexpr WaitReason using_nil{"a nil or moved-from channel"};
+
+constexpr std::uint32_t as_note(Transfer transfer) { return static_cast<std::uint32_t>(transfer); }
+
+Transfer wait_on_nil(Patience patience) {
+  if (patience.is_none()) return Transfer::none;
+  const Clock::time_point deadline = patience.deadline();
+  Waiter& self = Waiter::current();
+  self.begin(using_nil);
+  if (self.park(deadline) == WaitStatus::cancelled) throw_cancelled();
+  return Transfer::none;
+}
+
+struct LetGo {
+  void operator()(ChanCore* channel) const noexcept { channel->let_go(); }
+};
+
+}  // namespace
+
+Transfer ChanCore::transfer(ChanCore* channel, Direction direction, void* data, Patience patience) {
+  if (channel == nullptr) return wait_on_nil(patience);
+  schedule_point();
+  channel->lock_.lock();
+  return channel->transfer_locked(direction, data, patience);
+}
+
+Transfer ChanCore::transfer_locked(Direction direction, void* data, Patience patience) {
+  std::unique_ptr<ChanCore, LetGo> held;  // Outlives `locked`, because letting go takes the lock.
+  Locked locked(lock_, Locked::already_held);
+  const WaitReason& why = direction == Direction::send ? sending : receiving;
+  for (;;) {
+    if (const Transfer made = attempt(locked, direction, data); made != Transfer::none) return made;
+    if (patience.is_none()) return Transfer::none;
+
+    const Clock::time_point deadline = patience.deadline();
+    const bool until_due = due_ <= deadline;
+    const WaitResult result = waiters(direction).wait(locked, why, std::min(due_, deadline), data, 0,
+                                                      held ? QueueEnd::front : QueueEnd::back);
+    if (result.status == WaitStatus::woken) [[likely]] {
+      if (result.note != as_note(Transfer::retry)) return static_cast<Transfer>(result.note);
+      lock_.lock();
+      locked.adopt(lock_);
+      --holds_;  // The waker's.
+    }
+    if (!held) {
+      hold();
+      held.reset(this);
+    }
+    if (result.status == WaitStatus::timed_out && !until_due) return Transfer::none;
+    if (result.status == WaitStatus::cancelled) {
+      locked.unlock();
+      throw_cancelled();
+    }
+    patience = Patience::until(deadline);
+  }
+}
+
+Transfer ChanCore::attempt(Locked& locked, Direction direction, void* data) {
+  return direction == Direction::send ? attempt_send(locked, data) : attempt_receive(locked, data);
+}
+
+inline Transfer ChanCore::attempt_send(Locked& locked, void* value) {
+  if (closed_) {
+    locked.unlock();
+    return Transfer::closed;
+  }
+  if (WaitNode* receiver = receivers_.claim_one()) {
+    meet(locked, *receiver, Direction::send, value);
+    return Transfer::done;
+  }
+  if (size_ == capacity_) return Transfer::none;
+  push(value);
+  locked.unlock();
+  return Transfer::done;
+}
+
+inline Transfer ChanCore::attempt_receive(Locked& locked, void* slot) {
+  if (returned_ != nullptr) [[unlikely]] {
+    take_returned(locked, slot);
+    return Transfer::done;
+  }
+  if (size_ != 0 || is_due()) {
+    pop(slot);
+    refill(locked);
+    return Transfer::done;
+  }
+  if (WaitNode* sender = senders_.claim_one()) {
+    meet(locked, *sender, Direction::receive, slot);
+    return Transfer::done;
+  }
+  if (!closed_) return Transfer::none;
+  locked.unlock();
+  return Transfer::closed;
+}
+
+// Passes a value straight between the caller and a claimed waiter, outside the lock.
+inline void ChanCore::meet(Locked& locked, WaitNode& partner, Direction direction, void* data) {
+  locked.unlock();
+  void* theirs = &partner.payload<std::byte>();
+  try {
+    direction == Direction::send ? hand_over(data, theirs) : hand_over(theirs, data);
+  } catch (...) {
+    Locked relocked(lock_);
+    recall(partner);
+    relocked.unlock();
+    partner.waiter->wake();
+    throw;
+  }
+  partner.note = as_note(Transfer::done);
+  partner.waiter->wake();
+}
+
+// Gives the cell that a receive has freed to the oldest sender, and releases the lock.
+inline void ChanCore::refill(Locked& locked) noexcept {
+  WakeList woken;
+  while (size_ < capacity_) {
+    WaitNode* sender = senders_.claim_one();
+    if (sender == nullptr) break;
+    woken.add(*sender);
+    try {
+      push(&sender->payload<std::byte>());
+      sender->note = as_note(Transfer::done);
+    } catch (...) {
+      recall(*sender);  // The receiver has its value and must not throw: the sender makes the move itself.
+    }
+  }
+  locked.unlock();
+}
+
+void ChanCore::take_returned(Locked& locked, void* slot) {
+  hand_over(returned_->value(), slot);
+  const std::unique_ptr<Parcel> emptied = std::move(returned_);
+  returned_ = std::move(emptied->next);
+  locked.unlock();
+}
+
+void ChanCore::give_back(std::unique_ptr<Parcel> parcel) noexcept {
+  WakeList woken;
+  const Locked locked(lock_);
+  parcel->next = std::move(returned_);
+  returned_ = std::move(parcel);
+  recall_receivers(woken);
+}
+
+void ChanCore::recall(WaitNode& node) noexcept {
+  node.note = as_note(Transfer::retry);
+  hold();
+}
+
+void ChanCore::recall_receivers(WakeList& woken) noexcept {
+  while (WaitNode* receiver = receivers_.claim_one()) {
+    recall(*receiver);
+    woken.add(*receiver);
+  }
+}
+
+void ChanCore::close() noexcept {
+  schedule_point();
+  WakeList woken;
+  const Locked locked(lock_);
+  closed_ = true;
+  receivers_.claim_all(woken, as_note(Transfer::closed));
+  senders_.claim_all(woken, as_note(Transfer::closed));
+}
+
+bool ChanCore::closed() noexcept {
+  schedule_point();
+  const Locked locked(lock_);
+  return closed_;
+}
+
+std::size_t ChanCore::size() noexcept {
+  schedule_point();
+  const Locked locked(lock_);
+  std::size_t count = size_;
+  for (const Parcel* parcel = returned_.get(); parcel != nullptr; parcel = parcel->next.get()) ++count;
+  return count;
+}
+
+void close_channel(ChanCore* channel) {
+  if (channel == nullptr) {
+    throw std::logic_error("close() of a nil or moved-from channel: test it with is_nil() first");
+  }
+  channel->close();
+}
+
+void throw_channel_closed() { throw ChannelClosed(); }
+
+}  // namespace ramie::detail
