@@ -13,3 +13,7 @@ target_compile_options(ramie PUBLIC -fstack-clash-protection PRIVATE -fno-semant
 target_link_libraries(ramie PUBLIC Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
 set_target_properties(ramie PROPERTIES POSITION_INDEPENDENT_CODE ON)
 ramie_warnings(ramie)
+
+# ThreadSanitizer cannot follow the fences in ConcurrentQueue, or a function that returns on another fiber.
+set_source_files_properties(runtime/scheduler/global_queue.cpp runtime/os/sanitizer.cpp
+  PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread,address)

@@ -28,7 +28,7 @@ template <class F>
 std::invoke_result_t<F> run_for_result(Scheduler& scheduler, F&& f, SourceSite site) {
   Outcome<std::invoke_result_t<F>> outcome;
   run_main(scheduler, [&] { outcome.capture(std::forward<F>(f)); }, site);
-  if (outcome.exception()) throw_if_task_cancelled(outcome.exception(), WaitStatus::woken);
+  if (outcome.exception()) throw_if_task_cancelled(outcome.exception());
   return outcome.take();
 }
 

@@ -50,7 +50,7 @@ struct TaskFrame : TaskOutcome<T> {
 
 [[noreturn]] void throw_not_joinable();
 /// Throws what a joiner sees of a task that ended by `Cancelled`; returns for any other exception.
-void throw_if_task_cancelled(const std::exception_ptr& exception, WaitStatus joiner);
+void throw_if_task_cancelled(const std::exception_ptr& exception);
 
 template <class F>
 Task<FiberResult<F>> launch_task(const SpawnRequest& request, F&& f);
@@ -78,15 +78,18 @@ class [[nodiscard]] Task {
   }
 
   /// Waits for the fiber, then returns its result or rethrows. A cancelled joiner cancels the fiber and still
-  /// waits: it gets the result if there is one, and otherwise `Cancelled`. Throws `TaskCancelled` if the task
-  /// alone was cancelled, and `std::logic_error` if it is not `joinable()`.
+  /// waits: it gets the value or exception if there is one, and otherwise `Cancelled`. Throws `TaskCancelled`
+  /// if the task alone was cancelled, and `std::logic_error` if it is not `joinable()`.
   T join() {
     if (cell_ == nullptr) [[unlikely]]
       detail::throw_not_joinable();
     const detail::WaitStatus status = detail::await_fiber(*cell_);
     const Releaser releaser{*this};
     if (outcome_->exception()) [[unlikely]]
-      detail::throw_if_task_cancelled(outcome_->exception(), status);
+      detail::throw_if_task_cancelled(outcome_->exception());
+    if (std::is_void_v<T> && status == detail::WaitStatus::cancelled && !outcome_->exception()) {
+      detail::throw_cancelled();
+    }
     return outcome_->take();
   }
 

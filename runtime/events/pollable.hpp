@@ -10,13 +10,15 @@
 
 #include <ramie/detail/wait_queue.hpp>
 
+#include "runtime/os/futex.hpp"
+
 namespace ramie::detail {
 
 class Poller;
 
 enum class Direction : std::uint8_t { read, write };
 
-class Pollable {
+class alignas(64) Pollable {
  public:
   /// The entry for `fd`, which must not be negative.
   static Pollable& of(int fd);
@@ -70,15 +72,18 @@ class Pollable {
   void deliver(std::uint32_t events, WakeList& woken) noexcept;
   void advance(Direction direction, WakeList& woken) noexcept;
   Outcome wait_on_thread(Direction direction, std::uint32_t seen, Clock::time_point deadline) noexcept;
-  int watch_locked(Poller& poller) noexcept;
   static void forget_poller(Poller& poller) noexcept;
 
   SpinLock lock_;
   Atomic<bool> exception_{false};
   int fd_ = -1;
   Side sides_[2];
+
+  ThreadLock registration_lock_;
   /// One for each runtime that has waited here.
   std::vector<Poller*> pollers_;
+  /// One of `pollers_` or null, so that the usual wait takes no lock to find itself registered.
+  Atomic<Poller*> latest_poller_{nullptr};
 };
 
 }  // namespace ramie::detail

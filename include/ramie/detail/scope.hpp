@@ -28,6 +28,10 @@ class Scope {
 
   /// What can cancel a wait made inside `innermost`.
   struct Reach {
+    [[nodiscard]] bool is_cancelled() const noexcept {
+      return requested || (deadline != no_deadline && deadline <= Clock::now());
+    }
+
     ScopeDepth depth;
     Clock::time_point deadline;
     bool requested;

@@ -94,7 +94,9 @@ class Waiter {
   /// The innermost cancellation scope. The waiter's own.
   Scope* scope = nullptr;
   /// The node for a wait on a single queue.
-  WaitNode node;
+  [[no_unique_address]] WaitNode node;
+  /// `Cancelled` may be unwinding it. Only for a fatal message.
+  bool threw_cancelled = false;
 };
 
 template <class T>
@@ -106,6 +108,12 @@ T& WaitNode::payload() const noexcept {
 
 /// Throws `Cancelled`.
 [[noreturn]] void throw_cancelled();
+
+/// Uniform from 0 to `bound - 1`, and drawn from the seed in a simulation.
+std::uint32_t random_below(std::uint32_t bound) noexcept;
+
+/// Throws `std::logic_error`, naming `operation`, if the caller is being simulated.
+void refuse_in_simulation(const char* operation);
 
 /// How many simulations the process is running.
 extern Atomic<int> simulation_count;

@@ -1,0 +1,145 @@
+#include "runtime/events/pollable.hpp"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <mutex>
+#include <span>
+
+#include "runtime/events/poller.hpp"
+#include "runtime/fiber/thread_waiter.hpp"
+#include "runtime/os/sanitizer.hpp"
+#include "runtime/os/syscall.hpp"
+
+namespace ramie::detail {
+namespace {
+
+constexpr WaitReason reasons[] = {{.text = "a descriptor to become readable", .external = true},
+                                  {.text = "a descriptor to become writable", .external = true}};
+
+const WaitReason& reason_for(Direction direction) { return reasons[static_cast<int>(direction)]; }
+
+/// The table grows without moving: chunk `n` is twice the size of the one before, and starts where it ends.
+constexpr unsigned first_chunk_size = 64;
+constinit std::array<Atomic<Pollable*>, 26> chunks{};
+
+constexpr unsigned size_of_chunk(unsigned chunk) { return first_chunk_size << chunk; }
+constexpr unsigned start_of_chunk(unsigned chunk) { return size_of_chunk(chunk) - first_chunk_size; }
+
+}  // namespace
+
+Pollable& Pollable::of(int fd) {
+  const auto number = static_cast<unsigned>(fd);
+  const auto chunk = static_cast<unsigned>(std::bit_width(number / first_chunk_size + 1) - 1);
+  Pollable* entries = chunks[chunk].load(acquire);
+  if (entries == nullptr) [[unlikely]] {
+    auto* fresh = new Pollable[size_of_chunk(chunk)];
+    for (unsigned i = 0; i < size_of_chunk(chunk); ++i)
+      fresh[i].fd_ = static_cast<int>(start_of_chunk(chunk) + i);
+    if (chunks[chunk].compare_exchange_strong(entries, fresh, acq_rel)) {
+      entries = fresh;
+    } else {
+      delete[] fresh;
+    }
+  }
+  return entries[number - start_of_chunk(chunk)];
+}
+
+int Pollable::watch() noexcept {
+  Poller* poller = Poller::of_this_thread();
+  if (latest_poller_.load(acquire) == poller) [[likely]]
+    return 0;
+  const std::lock_guard guard(registration_lock_);
+  if (std::find(pollers_.begin(), pollers_.end(), poller) == pollers_.end()) {
+    sanitizer::happens_before(this);  // The kernel carries this entry's address to deliver().
+    if (const int error = poller->add(fd_, *this)) return error;
+    pollers_.push_back(poller);
+  }
+  latest_poller_.store(poller, release);
+  return 0;
+}
+
+void Pollable::forget() noexcept {
+  const std::lock_guard guard(registration_lock_);
+  latest_poller_.store(nullptr, relaxed);
+  for (Poller* poller : pollers_) poller->remove(fd_);
+  pollers_.clear();
+  exception_.store(false, relaxed);
+}
+
+void Pollable::forget_poller(Poller& poller) noexcept {
+  for (unsigned chunk = 0; chunk < chunks.size(); ++chunk) {
+    Pollable* entries = chunks[chunk].load(acquire);
+    if (entries == nullptr) continue;
+    for (Pollable& entry : std::span(entries, size_of_chunk(chunk))) {
+      const std::lock_guard guard(entry.registration_lock_);
+      if (std::erase(entry.pollers_, &poller) != 0) entry.latest_poller_.store(nullptr, relaxed);
+    }
+  }
+}
+
+Pollable::Outcome Pollable::wait(Direction direction, std::uint32_t seen, TimePoint deadline) noexcept {
+  if (!Waiter::current().is_fiber) [[unlikely]]
+    return wait_on_thread(direction, seen, deadline);
+  if (const int error = watch()) return {WaitStatus::woken, error};
+  Locked locked(lock_);
+  if (epoch(direction) != seen) return {WaitStatus::woken, 0};
+  return {side(direction).waiters.wait(locked, reason_for(direction), deadline).status, 0};
+}
+
+// A plain thread may have no runtime to poll for it, so it polls for itself.
+Pollable::Outcome Pollable::wait_on_thread(Direction direction, std::uint32_t seen,
+                                           TimePoint deadline) noexcept {
+  const auto wake_fd = static_cast<int>(system_call(SYS_eventfd2, 0, EFD_CLOEXEC));
+  if (wake_fd < 0) return {WaitStatus::woken, -wake_fd};
+  ThreadWaiter& self = ThreadWaiter::of_this_thread();
+  self.watch({fd_, static_cast<short>(direction == Direction::read ? POLLIN : POLLOUT), wake_fd});
+  self.begin(reason_for(direction));
+  const bool queued = enqueue(direction, seen, self.node);
+  if (!queued && self.claim()) self.wake();
+  const WaitStatus status = self.park(deadline);
+  if (queued) withdraw(direction, self.node);
+  self.watch({});
+  system_call(SYS_close, wake_fd);
+  return {status, 0};
+}
+
+bool Pollable::enqueue(Direction direction, std::uint32_t seen, WaitNode& node) noexcept {
+  node.waiter = &Waiter::current();
+  const Locked locked(lock_);
+  if (epoch(direction) != seen) return false;
+  side(direction).waiters.push(node);
+  return true;
+}
+
+void Pollable::withdraw(Direction direction, WaitNode& node) noexcept {
+  const Locked locked(lock_);
+  if (node.place != WaitNode::Place::won) side(direction).waiters.withdraw(node);
+}
+
+void Pollable::advance(Direction direction, WakeList& woken) noexcept {
+  side(direction).epoch.store(epoch(direction) + 1, release);
+  side(direction).waiters.claim_all(woken);
+}
+
+void Pollable::interrupt(Direction direction) noexcept {
+  WakeList woken;
+  const Locked locked(lock_);
+  advance(direction, woken);
+}
+
+void Pollable::deliver(std::uint32_t events, WakeList& woken) noexcept {
+  constexpr std::uint32_t broken = EPOLLHUP | EPOLLERR;
+  constexpr std::uint32_t exceptional = broken | EPOLLRDHUP | EPOLLPRI;
+  sanitizer::happens_after(this);
+  const Locked locked(lock_);
+  if ((events & exceptional) != 0) exception_.store(true, relaxed);  // Published by the epoch.
+  if ((events & (EPOLLIN | exceptional)) != 0) advance(Direction::read, woken);
+  if ((events & (EPOLLOUT | broken)) != 0) advance(Direction::write, woken);
+}
+
+}  // namespace ramie::detail

@@ -1,0 +1,100 @@
+#include "runtime/events/poller.hpp"
+
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/timerfd.h>
+
+#include <cstring>
+#include <string>
+#include <system_error>
+
+#include "runtime/events/pollable.hpp"
+#include "runtime/os/fatal.hpp"
+#include "runtime/os/syscall.hpp"
+
+namespace ramie::detail {
+namespace {
+
+thread_local Poller* thread_poller = nullptr;
+
+void check(long result, const char* what) {
+  if (result >= 0) return;
+  throw std::system_error(static_cast<int>(-result), std::system_category(),
+                          std::string("ramie: cannot start a runtime: ") + what);
+}
+
+}  // namespace
+
+Poller::OwnedFd::OwnedFd(long result, const char* what) : fd(static_cast<int>(result)) {
+  check(result, what);
+}
+
+Poller::OwnedFd::~OwnedFd() { system_call(SYS_close, fd); }
+
+Poller::Poller()
+    : epoll_(system_call(SYS_epoll_create1, EPOLL_CLOEXEC), "epoll_create1"),
+      alarm_(system_call(SYS_timerfd_create, CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK), "timerfd_create"),
+      interrupt_(system_call(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd") {
+  // One thread hears each ring of the alarm. The interrupt is level-triggered, so none can take it away from
+  // the thread that it is meant for.
+  check(-watch(alarm_.fd, EPOLLIN | EPOLLET, &alarm_), "epoll_ctl");
+  check(-watch(interrupt_.fd, EPOLLIN, &interrupt_), "epoll_ctl");
+}
+
+Poller::~Poller() { Pollable::forget_poller(*this); }
+
+[[gnu::noinline]] Poller* Poller::of_this_thread() noexcept {
+  asm volatile("" ::: "memory");  // The caller may have changed thread since it last asked.
+  return thread_poller;
+}
+
+void Poller::serve_this_thread() noexcept { thread_poller = this; }
+
+int Poller::watch(int fd, std::uint32_t events, void* tag) const noexcept {
+  epoll_event event{.events = events, .data = {.ptr = tag}};
+  return static_cast<int>(-system_call(SYS_epoll_ctl, epoll_.fd, EPOLL_CTL_ADD, fd, &event));
+}
+
+int Poller::add(int fd, Pollable& pollable) noexcept {
+  const int error = watch(fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, &pollable);
+  if (error != 0 && error != EEXIST) return error;
+  descriptors_.fetch_add(1, relaxed);
+  return 0;
+}
+
+void Poller::remove(int fd) noexcept {
+  system_call(SYS_epoll_ctl, epoll_.fd, EPOLL_CTL_DEL, fd, nullptr);
+  descriptors_.fetch_sub(1, relaxed);
+}
+
+void Poller::poll(int timeout_ms, Events& events) noexcept {
+  constexpr int batch = 256;
+  epoll_event ready[batch];
+  const long count = system_call(SYS_epoll_wait, epoll_.fd, ready, batch, timeout_ms);
+  if (count == -EBADF || count == -EINVAL) fatal("the program closed the runtime's epoll descriptor");
+  for (long i = 0; i < count; ++i) {
+    void* tag = ready[i].data.ptr;
+    if (tag == &alarm_) {
+      events.alarm_rang = true;
+    } else if (tag != &interrupt_) {
+      static_cast<Pollable*>(tag)->deliver(ready[i].events, events.woken);
+    }
+  }
+}
+
+void Poller::interrupt() const noexcept {
+  const std::uint64_t one = 1;
+  system_call(SYS_write, interrupt_.fd, &one, sizeof one);
+}
+
+void Poller::clear_interrupt() const noexcept {
+  std::uint64_t count = 0;
+  system_call(SYS_read, interrupt_.fd, &count, sizeof count);
+}
+
+void Poller::set_alarm(TimePoint when) const noexcept {
+  const itimerspec setting{.it_interval = {}, .it_value = to_timespec(when.time_since_epoch())};
+  system_call(SYS_timerfd_settime, alarm_.fd, TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+}  // namespace ramie::detail

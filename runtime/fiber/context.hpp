@@ -1,0 +1,59 @@
+#pragma once
+
+// Switching stacks, with Boost.Context's fcontext. All of Ramie's assembly for it is here.
+
+#include <cstddef>
+#include <cstdint>
+
+#include <boost/context/detail/fcontext.hpp>
+
+namespace ramie::detail {
+
+/// A suspended flow of control: the address of its saved registers, at the low end of its live stack.
+using Context = boost::context::detail::fcontext_t;
+
+/// What a jump delivers: the context that made it (`fctx`) and one word (`data`).
+using Transfer = boost::context::detail::transfer_t;
+
+/// `entry` must never return: Boost would end the process with status 0.
+inline Context make_context(std::byte* top, std::size_t size, void (*entry)(Transfer)) noexcept {
+  return boost::context::detail::make_fcontext(top, size, entry);
+}
+
+/// Ends the process unless Boost saves registers where jump() expects them.
+void verify_context_layout() noexcept;
+
+/// Suspends the caller and resumes `to`. Returns when somebody jumps back, perhaps on another thread.
+[[gnu::always_inline]] inline Transfer jump(Context to, void* data) noexcept {
+  // Loading an MXCSR whose status bits differ costs many times the rest of the switch. The ABI lets any call
+  // change those bits, so the target takes ours. It keeps its own rounding mode and masks.
+  constexpr std::uint32_t status_bits = 0x3f;
+  auto& saved = *static_cast<std::uint32_t*>(to);
+  if (const std::uint32_t differing = (saved ^ __builtin_ia32_stmxcsr()) & status_bits) saved ^= differing;
+
+  // jump_fcontext leaves by jmp, so entering it by call would unbalance the CPU's return predictor and make
+  // every return after a switch a miss. The 128 bytes step over the red zone.
+  Transfer arrival;
+  auto* function = &boost::context::detail::jump_fcontext;
+  asm volatile(
+      "leaq -128(%%rsp), %%rsp\n\t"
+      "leaq 1f(%%rip), %%rax\n\t"
+      "pushq %%rax\n\t"
+      "jmp *%%rcx\n"
+      "1:\n\t"
+      "leaq 128(%%rsp), %%rsp"
+      : "=a"(arrival.fctx), "=d"(arrival.data), "+D"(to), "+S"(data), "+c"(function)
+      :
+      : "r8", "r9", "r10", "r11", "cc", "memory", "st", "st(1)", "st(2)", "st(3)", "st(4)", "st(5)", "st(6)",
+        "st(7)", "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10",
+        "xmm11", "xmm12", "xmm13", "xmm14", "xmm15"
+#ifdef __AVX512F__
+        ,
+        "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24", "xmm25", "xmm26",
+        "xmm27", "xmm28", "xmm29", "xmm30", "xmm31", "k1", "k2", "k3", "k4", "k5", "k6", "k7"
+#endif
+  );
+  return arrival;
+}
+
+}  // namespace ramie::detail

@@ -1,0 +1,33 @@
+#include "runtime/fiber/fiber.hpp"
+
+#include <cstdio>
+
+namespace ramie::detail {
+namespace {
+
+/// Keeps a user's text on one line and inside its quotes.
+std::string quoted(const std::string& text) {
+  std::string out = "\"";
+  for (const char c : text) {
+    const auto code = static_cast<unsigned char>(c);
+    if (code < 0x20 || code == 0x7f) {
+      char escape[5];
+      std::snprintf(escape, sizeof escape, "\\x%02x", code);
+      out += escape;
+      continue;
+    }
+    if (c == '"' || c == '\\') out += '\\';
+    out += c;
+  }
+  return out + '"';
+}
+
+}  // namespace
+
+std::string Fiber::describe() const {
+  std::string text = "fiber " + std::to_string(id);
+  if (extras != nullptr && !extras->name.empty()) text += ' ' + quoted(extras->name);
+  return text + " (spawned at " + spawn_file + ':' + std::to_string(spawn_line) + ')';
+}
+
+}  // namespace ramie::detail

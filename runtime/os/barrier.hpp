@@ -1,0 +1,34 @@
+#pragma once
+
+// A memory fence split in two, for protocols in which one side runs all the time and the other rarely.
+// A light and a heavy barrier order memory as two seq_cst fences would. The model checker's atomics header
+// brings its own.
+
+#include <ramie/detail/atomic.hpp>
+
+#ifndef RAMIE_ATOMICS_HEADER
+
+namespace ramie::detail {
+
+class SplitBarrier {
+ public:
+  SplitBarrier() noexcept;
+
+  void light() const noexcept {
+    if (!kernel_fences_) [[unlikely]]
+      full_fence();
+    std::atomic_signal_fence(seq_cst);
+  }
+
+  /// False if the kernel refused, in which case nothing is ordered.
+  [[nodiscard]] bool heavy() const noexcept;
+
+ private:
+  static void full_fence() noexcept { asm volatile("lock orq $0, (%%rsp)" ::: "memory", "cc"); }
+
+  bool kernel_fences_;
+};
+
+}  // namespace ramie::detail
+
+#endif

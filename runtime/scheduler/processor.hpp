@@ -1,0 +1,161 @@
+#pragma once
+
+// P: the right to run fibers, and the fibers waiting for it. They wait in three places:
+//
+//   next    one fiber, just woken by the running one. Private, so handing over costs no atomic operation.
+//   ready   fibers that were woken or have yielded, oldest first.
+//   fresh   fibers not yet started. The holder takes the newest, so a tree runs depth first; thieves take
+//           the oldest, which are its largest branches.
+//
+// Unless a comment says otherwise, only the holder calls, from inside its lease.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/fiber/fiber.hpp"
+#include "runtime/os/time.hpp"
+#include "runtime/scheduler/counter.hpp"
+#include "runtime/scheduler/global_queue.hpp"
+#include "runtime/scheduler/run_queue.hpp"
+
+namespace ramie::detail {
+
+/// What no processor has room for, and what threads without one have posted.
+struct GlobalQueues {
+  explicit GlobalQueues(std::size_t processors) : ready(processors), fresh(processors) {}
+  [[nodiscard]] bool empty() const noexcept { return ready.empty() && fresh.empty(); }
+
+  /// Served in turn with local work.
+  GlobalQueue ready;
+  /// Served when there is nothing else, and by age: starting these eagerly would unfold trees breadth first.
+  GlobalQueue fresh;
+};
+
+class alignas(128) Processor {
+  using Queue = RunQueue<Fiber*, 2048>;
+
+ public:
+  Processor(std::size_t position, GlobalQueues& global) noexcept : index(position), global_(global) {}
+
+  void push_woken(Fiber& fiber) noexcept {
+    if (next_.load(relaxed) == nullptr && !sharing()) [[likely]] {
+      next_.store(&fiber, relaxed);
+    } else {
+      push_ready(fiber);
+    }
+  }
+
+  void push_ready(Fiber& fiber) noexcept {
+    // The rest is kept for pull_ready(), or a full queue of yielders would shut the global queue out.
+    if (ready_.size() >= Queue::capacity - 2 * batch) [[unlikely]]
+      return spill_ready(fiber);
+    ready_.push(&fiber);
+  }
+
+  void push_fresh(Fiber& fiber) noexcept {
+    if (fresh_.size() == Queue::capacity) [[unlikely]]
+      spill_fresh();
+    fresh_.push(&fiber);
+  }
+
+  /// Counts one scheduling decision. True if it is time for a review().
+  bool tick() noexcept { return switches.add() >= review_at_; }
+  [[nodiscard]] bool review_due() const noexcept { return switches.get() >= review_at_; }
+
+  Fiber* take() noexcept {
+    if (Fiber* fiber = next_.load(relaxed)) {
+      next_.store(nullptr, relaxed);
+      return fiber;
+    }
+    if (ready_first_) {
+      if (Fiber* fiber = ready_.pop_oldest()) return fiber;
+      ready_first_ = false;
+    }
+    if (Fiber* fiber = fresh_.pop_newest()) return fiber;
+    return ready_.pop_oldest();
+  }
+
+  /// Keeps take() fair: ends a chain of wake-ups, gives the other queue its turn, and pulls from the global
+  /// one.
+  void review(TimePoint now) noexcept;
+
+  /// A fresh fiber that has been passed over for too long; or null.
+  Fiber* take_aged(TimePoint now) noexcept;
+
+  /// Move a share of a global queue here, and say whether there was any.
+  bool pull_ready() noexcept;
+  bool pull_fresh() noexcept;
+
+  /// Notes that what is in `ready` now has come from outside, and should not wait for long.
+  void mark_urgent() noexcept { urgent_.store(ready_.mark(), relaxed); }
+
+  /// The holder, or whoever has seized the processor. Puts `next` where a thief can reach it.
+  void expose_next() noexcept;
+
+  /// The same callers. For a while, woken fibers go where thieves can reach them, and thieves do not wait.
+  void start_sharing(TimePoint now) noexcept;
+
+  /// Anyone: what was waiting here at one moment.
+  struct Mark {
+    std::uint64_t switches = 0;
+    Queue::Mark ready;
+    Queue::Mark fresh;
+    bool had_next = false;
+  };
+  [[nodiscard]] Mark mark() const noexcept {
+    return {switches.get(), ready_.mark(), fresh_.mark(), next_.load(relaxed) != nullptr};
+  }
+
+  // Anyone; the answers are hints.
+  [[nodiscard]] std::size_t queued() const noexcept {
+    return ready_.size() + fresh_.size() + (next_.load(relaxed) != nullptr ? 1 : 0);
+  }
+  [[nodiscard]] bool has_work() const noexcept { return queued() != 0; }
+  [[nodiscard]] bool has_urgent_work() const noexcept { return ready_.waiting_since(urgent_.load(relaxed)); }
+  [[nodiscard]] bool sharing() const noexcept { return sharing_.load(relaxed); }
+  [[nodiscard]] bool next_stuck_since(const Mark& mark) const noexcept {
+    return mark.had_next && switches.get() == mark.switches && next_.load(relaxed) != nullptr;
+  }
+  [[nodiscard]] bool waiting_since(const Mark& mark) const noexcept {
+    return ready_.waiting_since(mark.ready) || fresh_.waiting_since(mark.fresh) || next_stuck_since(mark);
+  }
+
+  /// With empty queues: takes half of a queue of `victim` that has kept a fiber waiting since `mark`. Gives
+  /// the number taken.
+  std::size_t steal_from(Processor& victim, const Mark& mark) noexcept;
+
+  const std::size_t index;
+  /// Null while it is idle.
+  Atomic<Worker*> holder{nullptr};
+  Counter switches;
+
+ private:
+  /// The most fibers that move between queues at once.
+  static constexpr std::size_t batch = 128;
+
+  void spill_ready(Fiber& fiber) noexcept;
+  void spill_fresh() noexcept;
+  bool pull(GlobalQueue& from, Queue& into, std::size_t most) noexcept;
+
+  std::uint64_t review_at_ = 0;
+  Atomic<Fiber*> next_{nullptr};
+  bool ready_first_ = false;
+  Atomic<bool> sharing_{false};
+  Queue ready_;
+  Queue fresh_;
+
+  GlobalQueues& global_;
+  Atomic<Queue::Mark> urgent_{};
+  TimePoint sharing_until_;
+  TimePoint next_aging_;
+  Queue::Mark aging_mark_;
+  /// While aged fibers are being served: the size that `fresh` must have shrunk to for another to follow.
+  std::size_t aging_size_ = 0;
+  bool aging_ = false;
+
+ public:
+  Counter steals;
+  Counter failed_searches;
+};
+
+}  // namespace ramie::detail

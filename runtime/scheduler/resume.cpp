@@ -1,0 +1,80 @@
+// The slow way into and out of a fiber, through the worker's home context. It serves whatever the direct
+// switch declines: a fiber still leaving another thread, a stack to fetch, unpack or guard, and sanitizers.
+
+#include <utility>
+
+#include "runtime/fiber/compact.hpp"
+#include "runtime/scheduler/switch.hpp"
+
+namespace ramie::detail {
+
+Context Worker::prepare(Fiber& fiber) noexcept {
+  ResumePoint point = fiber.resume_point.load(acquire);
+  for (Backoff backoff; point.is_absent(); point = fiber.resume_point.load(acquire)) backoff.pause();
+  if (!point.is_start()) {
+    if (fiber.packed) fiber.unpack();
+    return point.context();
+  }
+
+  if (fiber.compact) before_compact_start(scheduler);
+  StackPool* pool = fiber.own_stack_pool();
+  if (pool != nullptr) {
+    pool->take({&fiber.stack, 1});
+  } else {
+    fiber.stack = supplies.take_stack();
+  }
+  const std::size_t size = (pool != nullptr ? *pool : scheduler.bank.default_stacks).stack_size();
+  fiber.supervised = scheduler.supervise_all || fiber.stack.has_moving_guard();
+  if (sanitizer::active()) {
+    fiber.flow = new sanitizer::Flow;
+    sanitizer::open(*fiber.flow, fiber.stack.top, size);
+  }
+  return make_context(fiber.stack.top, size, fiber_entry);
+}
+
+void Worker::resume(Fiber& fiber) noexcept {
+  const Context target = prepare(fiber);
+  if (Processor* processor = lease.held()) processor->tick();
+  set_running(*this, fiber);
+  leaving = &home;
+
+  if (!fiber.supervised) {
+    arrive(jump(target, this));
+  } else {
+    // A supervised fiber switches to no other, so it is the one that comes back.
+    const Stack stack = fiber.stack;
+    sanitizer::Flow* flow = fiber.flow;
+    if (stack.has_moving_guard()) pin_guard(stack);
+    if (flow != nullptr) sanitizer::leave(&home_flow, *flow);
+    const Transfer back = jump(target, this);
+    const bool ended = spent.stack.top != nullptr;
+    if (flow != nullptr) sanitizer::arrive(home_flow, ended ? nullptr : flow);
+    if (stack.has_moving_guard()) unpin_guard(stack);
+    leaving->store(ResumePoint::at(back.fctx).via_home(), release);
+  }
+  thread_state.restore({});
+  if (spent.stack.top != nullptr) put_away_spent_stack();
+}
+
+Worker& suspend_via_home(Worker& worker, Fiber& fiber, Fiber* successor) noexcept {
+  worker.leaving = &fiber.resume_point;
+  const Context home = home_context(worker, successor);
+  sanitizer::Flow* flow = fiber.flow;
+  if (flow != nullptr) sanitizer::leave(flow, worker.home_flow);
+  const Transfer transfer = jump(home, &worker);
+  if (flow != nullptr) sanitizer::arrive(*flow, &static_cast<Worker*>(transfer.data)->home_flow);
+  return arrive(transfer);
+}
+
+void Worker::put_away_spent_stack() noexcept {
+  const SpentStack done = std::exchange(spent, {});
+  if (done.flow != nullptr) {
+    sanitizer::close(*done.flow);
+    delete done.flow;
+  }
+  if (done.pool == nullptr) return supplies.give_stack(done.stack);
+  done.pool->give({&done.stack, 1});
+  scheduler.bank.repay(1, *done.pool);
+}
+
+}  // namespace ramie::detail

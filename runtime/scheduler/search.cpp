@@ -1,0 +1,107 @@
+// Work stealing. Moving a fiber to another core costs more than a short run of it, so a thief takes only work
+// that has been left waiting, and stays away for a while after a steal that did not pay.
+
+#include <array>
+
+#include "runtime/os/spin.hpp"
+#include "runtime/scheduler/scheduler.hpp"
+#include "runtime/scheduler/worker.hpp"
+
+namespace ramie::detail {
+namespace {
+
+/// Work that its own processor gets to within this time is left there.
+constexpr Duration patience = 3us;
+
+/// How long to search while other processors are busy: about what a sleep and a wake-up cost.
+constexpr Duration search_time = 20us;
+
+/// A rest shorter than this was not worth taking, so next time the worker searches for this long instead.
+constexpr Duration short_rest = 50us;
+
+}  // namespace
+
+Fiber* Worker::search(Processor& processor) noexcept {
+  IdleCount& idle = scheduler.workers.idle;
+  TimePoint now = real_now();
+  if (!last_steal_paid(processor, now)) {
+    scheduler.monitor.note_bad_steal(now);
+    search_.futile = true;
+    return nullptr;
+  }
+  if (!search_.active) {
+    if (idle.searchers() >= scheduler.max_searchers) return nullptr;
+    idle.start_searching();
+    search_.active = true;
+  }
+
+  const bool others_busy = idle.idle() + idle.searchers() < scheduler.settings.procs;
+  const TimePoint end = now + (search_.last_rest < short_rest ? short_rest : others_busy ? search_time : 0us);
+  do {
+    if (try_steal(processor, now)) {
+      search_.stole_at = now;
+      search_.switches_then = processor.switches.get();
+      search_.contention_then = contention_count();
+      if (Fiber* fiber = processor.take()) return fiber;
+    }
+    if (Fiber* fiber = take_shared(processor, now)) return fiber;
+  } while (now < end);
+
+  processor.failed_searches.add();
+  search_.futile = search_.futile && idle.idle() + 1 < scheduler.settings.procs;
+  return nullptr;
+}
+
+bool Worker::try_steal(Processor& processor, TimePoint& now) noexcept {
+  struct Suspect {
+    Processor* victim;
+    Processor::Mark mark;
+  };
+  std::array<Suspect, 8> suspects;
+  std::size_t count = 0;
+
+  const auto total = static_cast<std::uint32_t>(scheduler.processors.size());
+  const std::uint32_t first = next_random(random_state, total);
+  for (std::uint32_t i = 0; i < total && count < suspects.size(); ++i) {
+    Processor& victim = *scheduler.processors[(first + i) % total];
+    if (&victim == &processor || !victim.has_work()) continue;
+    suspects[count++] = {&victim, victim.mark()};
+    if (victim.sharing() && processor.steal_from(victim, {}) != 0) return true;
+  }
+
+  // Each look costs the victims a cache miss, so looks are spaced out even when there is nothing to wait for.
+  now = spin_until(real_now() + (count != 0 ? patience : patience / 8));
+  for (const auto& [victim, mark] : std::span(suspects).first(count)) {
+    if (processor.steal_from(*victim, mark) != 0) return true;
+    Worker* holder = victim->holder.load(acquire);
+    if (holder != nullptr && victim->next_stuck_since(mark) && holder->try_share(*victim, now) &&
+        processor.steal_from(*victim, mark) != 0) {
+      return true;
+    }
+    search_.futile = true;
+  }
+  return false;
+}
+
+bool Worker::last_steal_paid(const Processor& processor, TimePoint now) noexcept {
+  constexpr Duration ample = 200us;        // Whatever kept it busy for this long has paid.
+  constexpr Duration cost_of_run = 400ns;  // The cache misses of running a fiber that another core made.
+  constexpr Duration cost_of_contention = 2us;
+
+  const Duration busy = now - std::exchange(search_.stole_at, {});
+  if (busy >= ample) return true;
+  const auto runs = static_cast<long>(processor.switches.get() - search_.switches_then);
+  return busy >= runs * cost_of_run + (contention_count() - search_.contention_then) * cost_of_contention;
+}
+
+void Worker::stop_searching() noexcept {
+  search_.active = search_.futile = false;
+  scheduler.workers.idle.stop_searching();
+  // Whoever queued work meanwhile counted on this searcher, so another takes over.
+  if (scheduler.workers.idle.needs_searcher() &&
+      (scheduler.has_shared_work() || scheduler.has_local_work())) {
+    scheduler.workers.wake_searcher();
+  }
+}
+
+}  // namespace ramie::detail

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <ramie/options.hpp>
+
+namespace ramie::detail {
+
+/// Options, checked and with every default filled in.
+struct Settings {
+  /// Throws `std::invalid_argument`, naming the option or the environment variable.
+  static Settings from(const Options& options);
+
+  std::size_t procs;
+  std::size_t stack_size;
+  std::size_t max_fibers;
+  std::size_t max_threads;
+};
+
+/// Gives `bytes`, or throws `std::invalid_argument` naming `source`.
+std::size_t checked_stack_size(std::int64_t bytes, std::string_view source);
+
+}  // namespace ramie::detail

@@ -1,0 +1,96 @@
+#pragma once
+
+// The wait protocol of detail/waiter.hpp, as far as it is inlined into the runtime's own waits.
+
+#include <algorithm>
+#include <exception>
+
+#include <ramie/detail/scope.hpp>
+
+#include "runtime/scheduler/switch.hpp"
+
+namespace ramie::detail {
+
+/// Whether the scope at depth 0 is cancelled.
+inline bool root_cancelled(const Fiber& fiber, const Scheduler& scheduler) noexcept {
+  // Both pair with WaitState::open().
+  return fiber.cancel_requested.load(seq_cst) || scheduler.stage.load(seq_cst) != Scheduler::Stage::running;
+}
+
+/// Whether the fiber has no scope but its own, is not unwinding, and holds no pthread lock.
+inline bool is_plain(const Fiber& fiber, const Worker& worker) noexcept {
+  return fiber.scope == nullptr && (worker.thread_state.uncaught_exceptions() | fiber.thread_locks) == 0;
+}
+
+/// Waiter::begin() for a fiber that is_plain().
+inline void begin_plain(Fiber& fiber, const WaitReason& why) noexcept {
+  fiber.reason.store(&why, relaxed);
+  fiber.state.open(why.cancellable ? 0 : WaitState::uncancellable);
+}
+
+/// Switches away from a fiber whose wait is open, until its claimer or its deadline makes it runnable.
+[[gnu::always_inline]] inline WaitStatus park_fiber(Worker& worker, Fiber& fiber,
+                                                    TimePoint deadline) noexcept {
+  Processor* processor = enter_scheduler(worker);
+  const std::size_t heap = worker.timer_heap;
+  if (deadline != no_deadline) worker.scheduler.timers.arm(heap, fiber, deadline);
+  Worker& resumer = suspend(worker, fiber, may_pick(worker, processor) ? processor->take() : nullptr);
+  const WaitStatus status = fiber.state.status();
+  if (deadline != no_deadline && status != WaitStatus::timed_out)
+    resumer.scheduler.timers.disarm(heap, fiber);
+  return status;
+}
+
+/// Waiter::park() for a fiber that is_plain().
+[[gnu::always_inline]] inline WaitStatus park_plain(Worker& worker, Fiber& fiber, const WaitReason& why,
+                                                    TimePoint deadline) noexcept {
+  if (root_cancelled(fiber, worker.scheduler) || deadline <= TimePoint{}) [[unlikely]] {
+    if (why.cancellable && root_cancelled(fiber, worker.scheduler) &&
+        fiber.state.claim(WaitStatus::cancelled)) {
+      return WaitStatus::cancelled;
+    }
+    if (deadline <= TimePoint{} && fiber.state.claim(WaitStatus::timed_out)) return WaitStatus::timed_out;
+  }
+  return park_fiber(worker, fiber, deadline);
+}
+
+/// Null on a plain thread, and in a worker's home context.
+inline Fiber* fiber_on(const Worker* worker) noexcept {
+  return worker != nullptr ? worker->running_fiber() : nullptr;
+}
+
+struct Waited {
+  Waiter& waiter;
+  WaitStatus status;
+};
+
+/// begin(), `publish(waiter)` and park() on the current waiter.
+[[gnu::always_inline]] inline Waited wait_once(const WaitReason& why, TimePoint deadline,
+                                               auto publish) noexcept {
+  Worker* worker = Worker::current();
+  if (Fiber* fiber = fiber_on(worker); fiber != nullptr && is_plain(*fiber, *worker)) [[likely]] {
+    begin_plain(*fiber, why);
+    publish(*fiber);
+    return {*fiber, park_plain(*worker, *fiber, why, deadline)};
+  }
+  Waiter& self = Waiter::current();
+  self.begin(why);
+  publish(self);
+  return {self, self.park(deadline)};
+}
+
+/// Gives a draft its body and makes it live, without queueing it.
+void prepare_launch(Fiber& fiber, FiberCell::Body body, Ownership ownership) noexcept;
+
+/// Keeps the running fiber on its thread until as many calls of unpin().
+void pin(Worker& worker, Fiber& fiber) noexcept;
+void unpin(Worker& worker, Fiber& fiber) noexcept;
+
+/// Around a switch away from a fiber that holds pthread locks: its thread is kept for it.
+void reserve_thread(Worker& worker, Fiber& fiber) noexcept;
+void unreserve_thread(Worker& worker, Fiber& fiber) noexcept;
+
+/// Lets other fibers run. It is no cancellation point.
+void yield_fiber(Worker& worker, Fiber& fiber) noexcept;
+
+}  // namespace ramie::detail
