@@ -8,12 +8,16 @@
 #include <ramie/clock.hpp>
 #include <ramie/errno.hpp>
 #include <ramie/error.hpp>
+#include <ramie/file.hpp>
 #include <ramie/go.hpp>
+#include <ramie/net.hpp>
 #include <ramie/options.hpp>
+#include <ramie/poll_fd.hpp>
 #include <ramie/result.hpp>
 #include <ramie/runtime.hpp>
 #include <ramie/select.hpp>
 #include <ramie/select_list.hpp>
+#include <ramie/signals.hpp>
 #include <ramie/sleep.hpp>
 #include <ramie/task.hpp>
 #include <ramie/timer.hpp>

@@ -1,0 +1,135 @@
+#include "src/io/descriptor.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+namespace ramie::detail {
+namespace {
+
+constexpr WaitReason on_users{.text = "the users of a closed descriptor", .cancellable = false};
+
+}  // namespace
+
+Descriptor::Descriptor() noexcept : Descriptor(-1, Kind::device, Mode::non_blocking, *new Pollable) {
+  closed_.store(true, relaxed);
+}
+
+Descriptor::Descriptor(int fd, Kind kind, Mode mode, Pollable& pollable) noexcept
+    : fd_(fd), kind_(kind), mode_(mode), pollable_(pollable) {}
+
+Result<DescriptorRef> Descriptor::open(long fd, Kind kind, Mode mode) {
+  if (fd < 0) return os_error(fd);
+  try {
+    Pollable& pollable = Pollable::of(static_cast<int>(fd));
+    pollable.forget();  // The number's last holder may have been closed behind the poller's back.
+    return DescriptorRef(new Descriptor(static_cast<int>(fd), kind, mode, pollable));
+  } catch (...) {
+    system_call(SYS_close, fd);
+    throw;
+  }
+}
+
+Result<DescriptorRef> Descriptor::adopt(int fd) {
+  const Result<Kind> kind = kind_of(fd);
+  if (!kind) return kind.error();
+  const int on = 1;
+  if (*kind != Kind::file) system_call(SYS_ioctl, fd, FIONBIO, &on);
+  return open(fd, *kind);
+}
+
+Result<Descriptor::Kind> Descriptor::kind_of(int fd) noexcept {
+  struct stat status{};
+  if (const long result = system_call(SYS_fstat, fd, &status); result < 0) return os_error(result);
+  if (S_ISSOCK(status.st_mode)) return Kind::socket;
+  if (S_ISFIFO(status.st_mode)) return Kind::pipe;
+  const bool stored = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) || S_ISDIR(status.st_mode);
+  return stored ? Kind::file : Kind::device;
+}
+
+bool Descriptor::enter(Turn* wanted) noexcept {
+  const Locked locked(lock_);
+  ++users_;
+  return wanted != nullptr && !std::exchange(wanted->taken, true);
+}
+
+void Descriptor::leave(Turn* held) noexcept {
+  WakeList woken;
+  Locked locked(lock_);
+  if (held != nullptr) {
+    WaitNode* next = held->waiters.claim_one();
+    held->taken = next != nullptr;
+    if (next != nullptr) {
+      next->note = your_turn;
+      woken.add(*next);
+    }
+  }
+  if (--users_ == 1) closer_.claim_all(woken);
+  const bool abandoned = users_ == 0 && owners_ == 0;
+  locked.unlock();
+  if (abandoned) delete this;
+}
+
+Result<void> Descriptor::close() noexcept {
+  enter(nullptr);
+  const Result<void> result = close_as_user();
+  leave(nullptr);
+  return result;
+}
+
+Result<void> Descriptor::close_as_user() noexcept {
+  Locked locked(lock_);
+  if (closed_.load(relaxed)) return {};
+  closed_.store(true, release);
+  const bool in_use = users_ > 1;
+  locked.unlock();
+
+  if (in_use) {
+    // Each holder of a turn wakes and passes it on, so those queued behind it also come to see the flag.
+    pollable_.interrupt(Direction::read);
+    pollable_.interrupt(Direction::write);
+    Locked waiting(lock_);
+    if (users_ > 1) closer_.wait(waiting, on_users);
+  }
+
+  cleanup.reset();
+  pollable_.forget();
+  const long result = system_call(SYS_close, fd_);
+  // Linux frees the number even when it is interrupted.
+  return result == -EINTR ? Result<void>() : status_of(count_of(result));
+}
+
+void Descriptor::set_deadline(Direction direction, Clock::time_point when) noexcept {
+  WakeList woken;
+  Locked locked(lock_);
+  deadline(direction).store(when, relaxed);
+  // With nobody to wake, the epoch stays as it is, and so does what a short read has shown.
+  if (!turn(direction).taken) return;
+  turn(direction).waiters.claim_all(woken, look_again);
+  Pollable& pollable = pollable_;
+  locked.unlock();
+  pollable.interrupt(direction);
+}
+
+Descriptor& DescriptorRef::none() noexcept {
+  static Descriptor& never_open = *new Descriptor;  // Never freed, so static destructors may use it.
+  return never_open;
+}
+
+DescriptorRef DescriptorRef::share() const noexcept {
+  if (descriptor_ == nullptr) return {};
+  const Locked locked(descriptor_->lock_);
+  ++descriptor_->owners_;
+  return DescriptorRef(descriptor_);
+}
+
+void DescriptorRef::release() noexcept {
+  Descriptor& descriptor = *descriptor_;
+  Locked locked(descriptor.lock_);
+  if (--descriptor.owners_ != 0) return;
+  ++descriptor.users_;
+  locked.unlock();
+  static_cast<void>(descriptor.close_as_user());
+  descriptor.leave(nullptr);
+}
+
+}  // namespace ramie::detail

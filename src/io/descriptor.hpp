@@ -1,0 +1,148 @@
+#pragma once
+
+// An open descriptor and everyone who has to do with it.
+//
+// Owners are handles; users are calls in progress. The number is closed only once no user can still pass it
+// to the kernel, so nobody ever reads from the descriptor that gets it next. The object is freed when there
+// is neither owner nor user, so a call never needs its handle again after it has entered.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include <ramie/detail/wait_queue.hpp>
+#include <ramie/io/io_handle.hpp>
+
+#include "runtime/events/pollable.hpp"
+#include "runtime/os/syscall.hpp"
+#include "src/io/os_error.hpp"
+#include "src/io/read_buffer.hpp"
+
+namespace ramie::detail {
+
+class Descriptor {
+ public:
+  enum class Kind : std::uint8_t {
+    tcp,     ///< A short read shows that there is no more.
+    socket,  ///< A read may stop short at a message's end, or at descriptors passed along.
+    pipe,    ///< A write may raise SIGPIPE.
+    device,  ///< A terminal, an eventfd and the like.
+    file,    ///< Always ready, with one position for reading and writing.
+  };
+
+  enum class Mode : std::uint8_t { non_blocking, blocking };
+
+  /// Takes over what a system call returned: a descriptor or a negated errno.
+  static Result<DescriptorRef> open(long fd, Kind kind, Mode mode = Mode::non_blocking);
+
+  /// Takes over a descriptor of any kind, and makes it non-blocking.
+  static Result<DescriptorRef> adopt(int fd);
+
+  static Result<Kind> kind_of(int fd) noexcept;
+
+  Result<void> close() noexcept;
+  void set_deadline(Direction direction, Clock::time_point deadline) noexcept;
+
+  [[nodiscard]] bool closed() const noexcept { return closed_.load(acquire); }
+  [[nodiscard]] int fd() const noexcept { return fd_; }
+  [[nodiscard]] Kind kind() const noexcept { return kind_; }
+  [[nodiscard]] Mode mode() const noexcept { return mode_; }
+
+  /// Belongs to whoever has the turn to read.
+  ReadBuffer unread;
+  /// How much of the latest write went out.
+  Atomic<std::size_t> written{0};
+  /// Set before the descriptor is shared, and destroyed just before it is closed.
+  std::unique_ptr<Attachment> cleanup;
+
+ private:
+  friend class DescriptorRef;
+  friend class Operation;
+  friend class Use;
+
+  /// The right to read, or to write. It passes straight to the oldest waiter.
+  struct Turn {
+    bool taken = false;
+    /// The holder's: the kernel had nothing more at `drained_epoch`.
+    bool drained = false;
+    std::uint32_t drained_epoch = 0;
+    WaitQueue waiters;
+  };
+
+  /// Why a waiter for a turn was woken.
+  enum Note : std::uint8_t { look_again, your_turn };
+
+  /// A descriptor that was never open.
+  Descriptor() noexcept;
+  Descriptor(int fd, Kind kind, Mode mode, Pollable& pollable) noexcept;
+
+  Turn& turn(Direction direction) noexcept {
+    return turns_[kind_ == Kind::file ? 0 : static_cast<int>(direction)];
+  }
+  Atomic<Clock::time_point>& deadline(Direction direction) noexcept {
+    return deadlines_[static_cast<int>(direction)];
+  }
+
+  /// Becomes a user. True if `wanted`, which may be null, was free and is now the caller's.
+  bool enter(Turn* wanted) noexcept;
+  /// Passes on `held`, which may be null, and may free the object.
+  void leave(Turn* held) noexcept;
+  /// A user only.
+  Result<void> close_as_user() noexcept;
+
+  const int fd_;
+  const Kind kind_;
+  const Mode mode_;
+  Pollable& pollable_;
+
+  // Written under the lock and read anywhere. Pollable::interrupt() publishes them to a waiting operation.
+  Atomic<bool> closed_{false};
+  Atomic<Clock::time_point> deadlines_[2] = {no_deadline, no_deadline};
+
+  /// System calls since an operation last let other fibers run. A lost update does no harm.
+  Atomic<std::uint32_t> streak_{0};
+
+  // Under the lock.
+  SpinLock lock_;
+  std::uint32_t owners_ = 1;
+  std::uint32_t users_ = 0;
+  Turn turns_[2];
+  WaitQueue closer_;
+};
+
+template <class Handle>
+Result<Handle> handle_for(Result<DescriptorRef> descriptor) noexcept {
+  if (!descriptor) return descriptor.error();
+  return Handle(std::move(*descriptor));
+}
+
+/// Takes over both ends of a pipe or a pair of sockets.
+template <class Handle>
+std::pair<Handle, Handle> handles_for(const int (&ends)[2], Descriptor::Kind kind) {
+  return {Handle(*Descriptor::open(ends[0], kind)), Handle(*Descriptor::open(ends[1], kind))};
+}
+
+/// Keeps a descriptor's number for system calls that need no turn and never wait for readiness.
+class Use {
+ public:
+  explicit Use(const DescriptorRef& descriptor) noexcept : descriptor_(*descriptor) {
+    descriptor_.enter(nullptr);
+  }
+  Use(const Use&) = delete;
+  Use& operator=(const Use&) = delete;
+  ~Use() { descriptor_.leave(nullptr); }
+
+  /// Makes a system call whose first argument is the descriptor.
+  Result<std::size_t> call(long number, auto... arguments) const noexcept {
+    if (descriptor_.closed()) return Error::closed;
+    long result = -EINTR;
+    while (result == -EINTR) result = system_call(number, descriptor_.fd(), arguments...);
+    return count_of(result);
+  }
+
+ private:
+  Descriptor& descriptor_;
+};
+
+}  // namespace ramie::detail

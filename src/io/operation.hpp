@@ -1,0 +1,99 @@
+#pragma once
+
+// One read, write, accept or connect. Every wait for a descriptor goes through retry(), which is where
+// cancellation, deadlines, closing and fairness take effect: always before a system call, never after one
+// that succeeded.
+
+#include <concepts>
+#include <cstdint>
+
+#include <ramie/cancel.hpp>
+
+#include "src/io/descriptor.hpp"
+
+namespace ramie::detail {
+
+class Operation {
+ public:
+  Operation(const DescriptorRef& descriptor, Direction direction) noexcept
+      : descriptor_(*descriptor),
+        turn_(descriptor_.turn(direction)),
+        direction_(direction),
+        has_turn_(descriptor_.enter(&turn_)) {}
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+  ~Operation() { descriptor_.leave(has_turn_ ? &turn_ : nullptr); }
+
+  [[nodiscard]] Descriptor& descriptor() const noexcept { return descriptor_; }
+
+  /// Waits for the turn. It comes first, and nothing follows if it fails.
+  Result<void> begin() {
+    throw_if_cancelled();
+    if (descriptor_.closed()) return Error::closed;
+    return has_turn_ ? Result<void>() : wait_for_turn();
+  }
+
+  /// Makes a system call, given the descriptor's number, until it gives something other than EAGAIN.
+  Result<std::size_t> retry(std::invocable<int> auto call) {
+    for (;;) {
+      share_processor();
+      epoch_ = descriptor_.pollable_.epoch(direction_);
+      if (const Result<void> allowed = may_go_on(); !allowed) return allowed.error();
+      const long result = still_drained() ? -EAGAIN : call(descriptor_.fd());
+      if (result == -EAGAIN) {
+        if (const Result<void> waited = wait_for_event(); !waited) return waited.error();
+      } else if (result != -EINTR) {
+        return count_of(result);
+      }
+    }
+  }
+
+  /// Says that the last call emptied the kernel's buffer, so that the next one can wait before it asks.
+  void note_drained() noexcept {
+    turn_.drained = true;
+    turn_.drained_epoch = epoch_;
+  }
+
+ private:
+  // At a few microseconds a call, a connection that is always ready holds a processor for about 100 us.
+  static constexpr std::uint32_t longest_streak = 32;
+
+  void share_processor() {
+    const std::uint32_t streak = descriptor_.streak_.load(relaxed) + 1;
+    descriptor_.streak_.store(streak % longest_streak, relaxed);
+    if (streak == longest_streak) [[unlikely]]
+      give_way();
+  }
+
+  Result<void> may_go_on() noexcept {
+    if (descriptor_.closed()) return Error::closed;
+    deadline_ = descriptor_.deadline(direction_).load(relaxed);
+    if (deadline_ != no_deadline && Clock::now() >= deadline_) return Error::timed_out;
+    return {};
+  }
+
+  [[nodiscard]] bool still_drained() const noexcept {
+    return turn_.drained && turn_.drained_epoch == epoch_ && !descriptor_.pollable_.saw_exception();
+  }
+
+  static void give_way();
+  Result<void> wait_for_turn();
+  Result<void> wait_for_event();
+
+  Descriptor& descriptor_;
+  Descriptor::Turn& turn_;
+  const Direction direction_;
+  bool has_turn_;
+  std::uint32_t epoch_ = 0;
+  Clock::time_point deadline_ = no_deadline;
+};
+
+/// A whole operation that is one system call.
+Result<std::size_t> perform(const DescriptorRef& descriptor, Direction direction,
+                            std::invocable<int> auto call) {
+  Operation operation(descriptor, direction);
+  if (const Result<void> begun = operation.begin(); !begun) return begun.error();
+  return operation.retry(call);
+}
+
+}  // namespace ramie::detail

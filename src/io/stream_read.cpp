@@ -1,0 +1,114 @@
+// Every read takes what Descriptor::unread holds first, and leaves there whatever it does not return.
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include <ramie/io/stream.hpp>
+
+#include "src/io/operation.hpp"
+#include "src/io/transfer.hpp"
+
+namespace ramie {
+
+using detail::Descriptor;
+using detail::Direction;
+using detail::Operation;
+using detail::ReadBuffer;
+
+namespace {
+
+/// At least one byte from the kernel, into a buffer that is not empty.
+inline Result<std::size_t> receive(Operation& operation, Buffer buffer) {
+  const Descriptor& descriptor = operation.descriptor();
+  Result<std::size_t> count = operation.retry([&](int) { return detail::read_once(descriptor, buffer); });
+  if (!count) return count;
+  if (*count == 0) return Error::eof;
+  if (*count < buffer.size() && descriptor.kind() == Descriptor::Kind::tcp) operation.note_drained();
+  return count;
+}
+
+Result<void> read_ahead(Operation& operation, std::size_t room = 1) {
+  ReadBuffer& unread = operation.descriptor().unread;
+  const Result<std::size_t> count = receive(operation, unread.room(room));
+  if (count) unread.commit(*count);
+  return detail::status_of(count);
+}
+
+/// Takes the `length` bytes of a line and the `ending` after them.
+Result<std::string> take_line(ReadBuffer& unread, std::size_t length, std::size_t ending, std::size_t limit) {
+  std::string_view text = unread.bytes().substr(0, length);
+  if (ending != 0 && text.ends_with('\r')) text.remove_suffix(1);
+  if (text.size() > limit) return IoError::line_too_long;
+  Result<std::string> line(std::in_place, text);
+  unread.drop(length + ending);
+  return line;
+}
+
+/// How much a whole stream is likely to hold. Files under /proc say 0.
+std::size_t expected_size(const Descriptor& descriptor) noexcept {
+  struct stat status{};
+  if (descriptor.kind() == Descriptor::Kind::file) detail::system_call(SYS_fstat, descriptor.fd(), &status);
+  return static_cast<std::size_t>(status.st_size);
+}
+
+}  // namespace
+
+Result<std::size_t> Stream::read(Buffer buffer) const {
+  Operation operation(descriptor(), Direction::read);
+  if (const Result<void> begun = operation.begin(); !begun) return begun.error();
+  ReadBuffer& unread = operation.descriptor().unread;
+  if (!unread.empty() || buffer.size() == 0) return unread.take(buffer);
+  return receive(operation, buffer);
+}
+
+Result<std::size_t> Stream::read_exact(Buffer buffer) const {
+  Operation operation(descriptor(), Direction::read);
+  if (const Result<void> begun = operation.begin(); !begun) return begun.error();
+  ReadBuffer& unread = operation.descriptor().unread;
+  std::size_t filled = unread.empty() ? 0 : unread.take(buffer);
+  Result<std::size_t> count = filled;
+  try {
+    while (count && filled < buffer.size()) {
+      count = receive(operation, {buffer.data() + filled, buffer.size() - filled});
+      filled += count.value_or(0U);
+    }
+  } catch (const Cancelled&) {
+    unread.append({buffer.data(), filled});
+    throw;
+  }
+  if (count) return filled;
+  unread.append({buffer.data(), filled});
+  return count;
+}
+
+Result<std::string> Stream::read_line(std::size_t limit) const {
+  Operation operation(descriptor(), Direction::read);
+  if (const Result<void> begun = operation.begin(); !begun) return begun.error();
+  ReadBuffer& unread = operation.descriptor().unread;
+  for (std::size_t searched = 0;;) {
+    const std::string_view held = unread.bytes();
+    const std::size_t newline = held.find('\n', searched);
+    if (newline != std::string_view::npos) return take_line(unread, newline, 1, limit);
+    searched = held.size();
+    if (searched - (held.ends_with('\r') ? 1 : 0) > limit) return IoError::line_too_long;
+    if (const Result<void> more = read_ahead(operation); !more) {
+      if (more.error() != Error::eof || searched == 0) return more.error();
+      return take_line(unread, searched, 0, limit);
+    }
+  }
+}
+
+Result<std::string> Stream::read_all(std::size_t limit) const {
+  Operation operation(descriptor(), Direction::read);
+  if (const Result<void> begun = operation.begin(); !begun) return begun.error();
+  ReadBuffer& unread = operation.descriptor().unread;
+  // The spare byte is where the read that finds the end goes.
+  Result<void> more = read_ahead(operation, std::min(expected_size(operation.descriptor()), limit) + 1);
+  while (more && unread.bytes().size() <= limit) more = read_ahead(operation);
+  if (unread.bytes().size() > limit) return IoError::input_too_long;
+  if (more.error() != Error::eof) return more.error();
+  return take_line(unread, unread.bytes().size(), 0, limit);
+}
+
+}  // namespace ramie
