@@ -2,6 +2,7 @@
 
 // All of Ramie except the bridges to Asio and to C++20 coroutines.
 
+#include <ramie/after_func.hpp>
 #include <ramie/blocking.hpp>
 #include <ramie/cancel.hpp>
 #include <ramie/chan.hpp>

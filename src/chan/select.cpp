@@ -15,9 +15,6 @@
 #include "src/chan/lock_set.hpp"
 
 namespace ramie::detail {
-
-std::uint32_t random_below(std::uint32_t bound) noexcept;
-
 namespace {
 
 constexpr WaitReason selecting{"a select"};

@@ -4,8 +4,10 @@
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string_view>  // The lightest header with std::default_sentinel_t.
+#include <type_traits>
 #include <utility>
 
 #include <ramie/clock.hpp>
@@ -91,7 +93,13 @@ class Sends : public Base {
     if (Channel<T>::send(core_of(*this), value, Patience::endless()) != Transfer::done) [[unlikely]]
       throw_channel_closed();
   }
-  void send(const T& value) const { send(T(value)); }
+  void send(const T& value) const {
+    if constexpr (std::is_trivially_copyable_v<T> && std::is_copy_constructible_v<T>) {
+      send(const_cast<T&&>(value));  // NOLINT(*-const-cast): moving it only reads it, and spares a copy.
+    } else {
+      send(T(value));
+    }
+  }
 
   /// Sends if that needs no wait, in a cancelled fiber too. Otherwise gives `Error::would_block` or
   /// `Error::closed`, and leaves `value` as it was.
