@@ -1,0 +1,21 @@
+"""A suite names its workloads, peers and defaults, and turns a selection of them into a report."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from ..measure import Results
+from ..report import Section
+
+
+@dataclass(frozen=True)
+class Selection:
+    workloads: Sequence[str]
+    procs: Sequence[int]
+    sizes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Suite:
+    defaults: Selection
+    peers: Sequence[str]
+    run: Callable[[Selection, Results], Section]

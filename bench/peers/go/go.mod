@@ -1,0 +1,3 @@
+module go_workloads
+
+go 1.25
