@@ -9,8 +9,10 @@
 #include <ramie/clock.hpp>
 #include <ramie/errno.hpp>
 #include <ramie/error.hpp>
+#include <ramie/fiber_local.hpp>
 #include <ramie/file.hpp>
 #include <ramie/go.hpp>
+#include <ramie/mutex.hpp>
 #include <ramie/net.hpp>
 #include <ramie/options.hpp>
 #include <ramie/poll_fd.hpp>
@@ -21,4 +23,6 @@
 #include <ramie/signals.hpp>
 #include <ramie/sleep.hpp>
 #include <ramie/task.hpp>
+#include <ramie/task_group.hpp>
 #include <ramie/timer.hpp>
+#include <ramie/wait_group.hpp>
