@@ -13,10 +13,10 @@ namespace ramie::detail {
 using Context = boost::context::detail::fcontext_t;
 
 /// What a jump delivers: the context that made it (`fctx`) and one word (`data`).
-using Transfer = boost::context::detail::transfer_t;
+using Arrival = boost::context::detail::transfer_t;
 
 /// `entry` must never return: Boost would end the process with status 0.
-inline Context make_context(std::byte* top, std::size_t size, void (*entry)(Transfer)) noexcept {
+inline Context make_context(std::byte* top, std::size_t size, void (*entry)(Arrival)) noexcept {
   return boost::context::detail::make_fcontext(top, size, entry);
 }
 
@@ -24,7 +24,7 @@ inline Context make_context(std::byte* top, std::size_t size, void (*entry)(Tran
 void verify_context_layout() noexcept;
 
 /// Suspends the caller and resumes `to`. Returns when somebody jumps back, perhaps on another thread.
-[[gnu::always_inline]] inline Transfer jump(Context to, void* data) noexcept {
+[[gnu::always_inline]] inline Arrival jump(Context to, void* data) noexcept {
   // Loading an MXCSR whose status bits differ costs many times the rest of the switch. The ABI lets any call
   // change those bits, so the target takes ours. It keeps its own rounding mode and masks.
   constexpr std::uint32_t status_bits = 0x3f;
@@ -33,7 +33,7 @@ void verify_context_layout() noexcept;
 
   // jump_fcontext leaves by jmp, so entering it by call would unbalance the CPU's return predictor and make
   // every return after a switch a miss. The 128 bytes step over the red zone.
-  Transfer arrival;
+  Arrival arrival;
   auto* function = &boost::context::detail::jump_fcontext;
   asm volatile(
       "leaq -128(%%rsp), %%rsp\n\t"

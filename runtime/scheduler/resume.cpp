@@ -46,7 +46,7 @@ void Worker::resume(Fiber& fiber) noexcept {
     sanitizer::Flow* flow = fiber.flow;
     if (stack.has_moving_guard()) pin_guard(stack);
     if (flow != nullptr) sanitizer::leave(&home_flow, *flow);
-    const Transfer back = jump(target, this);
+    const Arrival back = jump(target, this);
     const bool ended = spent.stack.top != nullptr;
     if (flow != nullptr) sanitizer::arrive(home_flow, ended ? nullptr : flow);
     if (stack.has_moving_guard()) unpin_guard(stack);
@@ -61,7 +61,7 @@ Worker& suspend_via_home(Worker& worker, Fiber& fiber, Fiber* successor) noexcep
   const Context home = home_context(worker, successor);
   sanitizer::Flow* flow = fiber.flow;
   if (flow != nullptr) sanitizer::leave(flow, worker.home_flow);
-  const Transfer transfer = jump(home, &worker);
+  const Arrival transfer = jump(home, &worker);
   if (flow != nullptr) sanitizer::arrive(*flow, &static_cast<Worker*>(transfer.data)->home_flow);
   return arrive(transfer);
 }

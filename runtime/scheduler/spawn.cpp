@@ -187,7 +187,7 @@ void share_work() noexcept {
 }
 
 // When a fiber ends and its successor has not started, the successor takes over the stack with no switch.
-void fiber_entry(Transfer transfer) noexcept {
+void fiber_entry(Arrival transfer) noexcept {
   Worker* worker = static_cast<Worker*>(transfer.data);
   Fiber* fiber = worker->running_fiber();
   if (fiber->flow != nullptr) [[unlikely]]

@@ -10,7 +10,7 @@
 namespace ramie::detail {
 
 /// Where every fiber's stack begins.
-[[noreturn]] void fiber_entry(Transfer transfer) noexcept;
+[[noreturn]] void fiber_entry(Arrival transfer) noexcept;
 
 /// Enters the lease from a fiber.
 inline Processor* enter_scheduler(Worker& worker) noexcept {
@@ -59,7 +59,7 @@ inline Context home_context(Worker& worker, Fiber* successor) noexcept {
 }
 
 /// The first thing after any jump. Gives the worker that the caller now runs on.
-inline Worker& arrive(Transfer transfer) noexcept {
+inline Worker& arrive(Arrival transfer) noexcept {
   Worker& worker = *static_cast<Worker*>(transfer.data);
   worker.leaving->store(ResumePoint::at(transfer.fctx), release);  // Publishes the stack to context_for().
   return worker;
