@@ -28,6 +28,18 @@ void yielding(Trial& trial) {
   });
 }
 
+void spawning(Trial& trial) {
+  trial.time([&] {
+    WaitGroup group;  // A lost fiber would hang the wait, and one run twice would make the count negative.
+    for (Count round = 0; round < trial.size; ++round) {
+      group.add(1000);
+      for (int i = 0; i < 1000; ++i) go([&group] { group.done(); });
+      group.wait();
+    }
+    return trial.size * 1000;
+  });
+}
+
 template <class Receive>
 void time_round_trips(Trial& trial, Receive receive) {
   const Chan<Count> ping;
@@ -88,6 +100,23 @@ void selecting(Trial& trial) {
   });
 }
 
+void mutex(Trial& trial) {
+  const Count each = trial.size / 100;
+  trial.time([&] {
+    Mutex lock;
+    Count counter = 0;
+    const Count increments = sum_of_fibers(100, [&](int) {
+      for (Count i = 0; i < each; ++i) {
+        const std::lock_guard guard(lock);
+        ++counter;
+      }
+      return each;
+    });
+    check(counter == increments, "no increment was lost");
+    return counter;
+  });
+}
+
 void skynet_node(const Chan<Count>& parent, Count first, Count leaves) {
   if (leaves == 1) return parent.send(first);
   const Chan<Count> children(10);
@@ -126,11 +155,11 @@ void echo(Trial& trial) {
 
 Workloads core_workloads() {
   return {{"yield", in_runtime<yielding>},
-
+          {"spawn", in_runtime<spawning>},
           {"ping-pong", in_runtime<ping_pong>},
           {"mpmc", in_runtime<mpmc>},
           {"select", in_runtime<selecting>},
-
+          {"mutex", in_runtime<mutex>},
           {"timeout", in_runtime<timeout>},
           {"skynet", in_runtime<skynet>},
           {"fib", in_runtime<fib>},

@@ -1,0 +1,107 @@
+// The workloads that measure delays. Their twins are in peers/go/latency.go.
+
+#include <atomic>
+#include <chrono>
+#include <utility>
+
+#include "ramie/sockets.hpp"
+#include "ramie/workloads.hpp"
+
+namespace bench {
+namespace {
+
+using namespace ramie;
+using namespace std::chrono_literals;
+
+/// Calls `measure` over and over for `trial.size` milliseconds.
+template <class Measure>
+void sample(Trial& trial, Measure measure) {
+  Samples samples;
+  trial.time([&] {
+    const auto end = Stopwatch::now() + std::chrono::milliseconds(trial.size);
+    while (Stopwatch::now() < end) samples.push_back(measure());
+    return std::ssize(samples);
+  });
+  trial.note_percentiles(std::move(samples));
+}
+
+template <void (*workload)(Trial&)>
+void beside_spinners(Trial& trial) {
+  std::atomic<bool> stop = false;
+  WaitGroup spinners;
+  for (int i = 0; i < 2 * trial.procs; ++i) {
+    spinners.go([&] {
+      while (!stop) continue;
+    });
+  }
+  workload(trial);
+  stop = true;
+  spinners.wait();
+}
+
+template <int microseconds>
+void sleeper(Trial& trial) {
+  sample(trial, [] {
+    constexpr std::chrono::microseconds length(microseconds);
+    const auto start = Stopwatch::now();
+    sleep_for(length);
+    const auto lateness = Stopwatch::now() - start - length;
+    check(lateness >= 0ns, "no sleep ends early");
+    return lateness;
+  });
+}
+
+/// One request a millisecond, so each finds the server asleep.
+void request(Trial& trial) {
+  net::TcpStream stream = net::dial(serve(echo_back)).value();
+  sample(trial, [&] {
+    sleep_for(1ms);
+    const auto start = Stopwatch::now();
+    round_trips(stream, 1);
+    return Stopwatch::now() - start;
+  });
+}
+
+/// The waker computes on, so only another processor can run the woken fiber in time.
+void wake(Trial& trial) {
+  const Chan<Stopwatch::time_point> wake_ups;
+  const auto delays = stage(wake_ups, 1, [](Stopwatch::time_point sent) { return Stopwatch::now() - sent; });
+  Samples samples;
+  for (Count i = 0; i < trial.size; ++i) {
+    sleep_for(1ms);
+    const auto start = Stopwatch::now();
+    wake_ups.send(start);
+    while (Stopwatch::now() - start < 3ms) continue;
+    samples.push_back(delays.recv().value_or(1h));
+  }
+  trial.note_percentiles(std::move(samples));
+}
+
+/// Every other fiber does inexact arithmetic, so that neighbours differ in their floating-point status.
+void yield_float(Trial& trial) {
+  const Count each = trial.size / 100;
+  trial.time([&] {
+    return sum_of_fibers(100, [each](int fiber) {
+      double x = 1;
+      for (Count i = 0; i < each; ++i) {
+        if (fiber % 2 == 0) x *= 1.0000001;
+        yield();
+      }
+      check((x > 1) == (fiber % 2 == 0), "each fiber kept its own number");
+      return each;
+    });
+  });
+}
+
+}  // namespace
+
+Workloads latency_workloads() {
+  return {{"sleep-idle", in_runtime<sleeper<100>>},
+          {"sleep-busy", in_runtime<beside_spinners<sleeper<1000>>>},
+          {"request", in_runtime<request>},
+          {"request-busy", in_runtime<beside_spinners<request>>},
+          {"wake", in_runtime<wake>},
+          {"yield-float", in_runtime<yield_float>}};
+}
+
+}  // namespace bench
