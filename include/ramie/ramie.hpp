@@ -15,6 +15,7 @@
 #include <ramie/fiber_local.hpp>
 #include <ramie/file.hpp>
 #include <ramie/go.hpp>
+#include <ramie/inspect.hpp>
 #include <ramie/mutex.hpp>
 #include <ramie/net.hpp>
 #include <ramie/once.hpp>

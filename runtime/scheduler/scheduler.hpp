@@ -14,6 +14,7 @@
 #include "runtime/scheduler/monitor.hpp"
 #include "runtime/scheduler/netpoller.hpp"
 #include "runtime/scheduler/processor.hpp"
+#include "runtime/scheduler/registry.hpp"
 #include "runtime/scheduler/settings.hpp"
 #include "runtime/scheduler/supplies.hpp"
 #include "runtime/scheduler/throttle.hpp"
@@ -119,6 +120,8 @@ class Scheduler {
   Atomic<bool> cancelled_all_{false};
   /// Fibers remain that even their cancellation has not woken.
   bool found_stuck_ = false;
+
+  const Registration registration_{*this};
 };
 
 /// Fiber::describe() for a fiber that may be running.

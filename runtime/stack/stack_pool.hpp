@@ -26,6 +26,14 @@ class StackPool {
   /// When a runtime has shut down: unmaps whatever is neither in use nor reserved.
   static void release_all() noexcept;
 
+  /// Over all pools: the stacks that are out, their usable bytes, and the memory that all stacks occupy.
+  struct Usage {
+    std::size_t stacks = 0;
+    std::size_t bytes = 0;
+    std::size_t resident = 0;
+  };
+  static Usage usage();
+
   [[nodiscard]] std::size_t stack_size() const noexcept { return size_; }
 
   /// Promises room for `count` more stacks. False if the system refuses the address space.

@@ -1,0 +1,46 @@
+#include <ramie/inspect.hpp>
+
+#include <algorithm>
+
+#include "runtime/scheduler/scheduler.hpp"
+
+namespace ramie {
+namespace {
+
+void add(Stats& sum, detail::Scheduler& scheduler) {
+  const detail::WorkerPool::Census census = scheduler.workers.census();
+  // Credit that is lent and in no worker's stock belongs to a fiber.
+  const std::size_t lent = scheduler.bank.lent();
+  sum.fibers += lent - std::min(lent, census.credit);
+  sum.procs += scheduler.settings.procs;
+  sum.threads += census.threads;
+  sum.global_queue += scheduler.global.ready.size() + scheduler.global.fresh.size();
+  sum.timers += scheduler.timers.pending();
+  sum.worker_wakeups += census.wakeups;
+  sum.hand_offs += scheduler.monitor.hand_offs.get();
+  for (const auto& processor : scheduler.processors) {
+    sum.local_queue += processor->queued();
+    sum.switches += processor->switches.get();
+    sum.steals += processor->steals.get();
+    sum.failed_searches += processor->failed_searches.get();
+  }
+}
+
+}  // namespace
+
+Stats stats() {
+  Stats sum;
+  if (detail::Worker* worker = detail::Worker::current()) {
+    add(sum, worker->scheduler);
+  } else {
+    const detail::AllRuntimes runtimes;
+    for (detail::Scheduler* scheduler : runtimes.list) add(sum, *scheduler);
+  }
+  const detail::StackPool::Usage usage = detail::StackPool::usage();
+  sum.stacks = usage.stacks;
+  sum.stack_bytes = usage.bytes;
+  sum.stack_memory = usage.resident;
+  return sum;
+}
+
+}  // namespace ramie
