@@ -49,8 +49,8 @@ Transfer ChanCore::transfer_locked(Direction direction, void* data, Patience pat
 
     const Clock::time_point deadline = patience.deadline();
     const bool until_due = due_ <= deadline;
-    const WaitResult result = waiters(direction).wait(locked, why, std::min(due_, deadline), data, 0,
-                                                      held ? QueueEnd::front : QueueEnd::back);
+    const WaitResult result = join(direction).wait(locked, why, std::min(due_, deadline), data, 0,
+                                                   held ? QueueEnd::front : QueueEnd::back);
     if (result.status == WaitStatus::woken) [[likely]] {
       if (result.note != as_note(Transfer::retry)) return static_cast<Transfer>(result.note);
       lock_.lock();
@@ -154,6 +154,7 @@ void ChanCore::give_back(std::unique_ptr<Parcel> parcel) noexcept {
   const Locked locked(lock_);
   parcel->next = std::move(returned_);
   returned_ = std::move(parcel);
+  refresh_hints();
   recall_receivers(woken);
 }
 
@@ -174,8 +175,14 @@ void ChanCore::close() noexcept {
   WakeList woken;
   const Locked locked(lock_);
   closed_ = true;
+  refresh_hints();
   receivers_.claim_all(woken, as_note(Transfer::closed));
   senders_.claim_all(woken, as_note(Transfer::closed));
+}
+
+void ChanCore::refresh_hints() noexcept {
+  may_send_ = closed_ || !receivers_.empty();
+  may_receive_ = closed_ || !senders_.empty() || returned_ != nullptr || due_ != no_deadline;
 }
 
 bool ChanCore::closed() noexcept {

@@ -1,6 +1,9 @@
-// A select visits its cases in a random order and takes the first that is ready, which makes the choice
-// uniform. It keeps each channel locked as it goes: if it gets to the end, no case is ready at that instant,
-// and it can queue on them all before anything changes.
+// A select first tries one channel, drawn from those that look ready without their locks. That gives every
+// ready case the same chance, and usually ends the matter.
+//
+// Otherwise it visits its cases in a random order and takes the first that is ready, which is uniform too. It
+// keeps each channel locked as it goes: if it gets to the end, no case is ready at that instant, and it can
+// queue on them all before anything changes.
 
 #include <algorithm>
 #include <array>
@@ -28,7 +31,31 @@ Clock::time_point deadline_of(const SelectCase& timed) {
 struct Choice {
   const SelectCase* winner = nullptr;
   Transfer transfer = Transfer::retry;
+
+  [[nodiscard]] bool is_made() const noexcept {
+    return transfer == Transfer::done || transfer == Transfer::closed;
+  }
 };
+
+Choice try_a_likely_case(std::span<const SelectCase> cases) {
+  if (cases.size() > inline_cases) return {};
+  std::array<const SelectCase*, inline_cases> likely;  // NOLINT(*-member-init): only `count` are read.
+  std::uint32_t count = 0;
+  for (const SelectCase& each : cases) {
+    if (each.channel != nullptr) [[likely]] {
+      likely[count] = &each;
+      count += each.channel->worth_trying(each.direction) ? 1 : 0;
+    } else if (each.kind == SelectCase::Kind::deadline) {
+      return {};  // It may be ready too, and would get less than its share.
+    }
+  }
+  if (count == 0) return {};
+  const SelectCase& drawn = *likely[count == 1 ? 0 : random_below(count)];
+  Locked locked(drawn.channel->lock());
+  const Transfer transfer = drawn.channel->attempt(locked, drawn.direction, drawn.data);
+  if (transfer == Transfer::none) drawn.channel->refresh_hints();
+  return {&drawn, transfer};
+}
 
 class Selection {
  public:
@@ -49,15 +76,11 @@ class Selection {
     }
   }
 
-  const SelectCase& run() {
+  Choice run() {
     for (;;) {
       const SelectCase* ready = find_ready();
       const Choice choice = ready != nullptr ? carry_out(*ready) : wait();
-      if (choice.transfer == Transfer::retry || choice.transfer == Transfer::none) continue;
-      if (choice.transfer == Transfer::closed && choice.winner->direction == Direction::send) {
-        throw_channel_closed();
-      }
-      return *choice.winner;
+      if (choice.is_made()) return choice;
     }
   }
 
@@ -139,7 +162,7 @@ class Selection {
       WaitNode& node = *::new (nodes + i) WaitNode{.waiter = &self};
       if (each.channel == nullptr) continue;
       node.data = each.data;
-      each.channel->waiters(each.direction).push(node);
+      each.channel->join(each.direction).push(node);
       due = std::min(due, each.channel->due());
     }
     locks_.unlock();
@@ -195,7 +218,11 @@ class Selection {
 
 std::size_t choose(const SelectCase* cases, std::size_t count) {
   schedule_point();
-  return static_cast<std::size_t>(&Selection({cases, count}).run() - cases);
+  Choice choice = try_a_likely_case({cases, count});
+  if (!choice.is_made()) choice = Selection({cases, count}).run();
+  if (choice.transfer == Transfer::closed && choice.winner->direction == Direction::send)
+    throw_channel_closed();
+  return static_cast<std::size_t>(choice.winner - cases);
 }
 
 }  // namespace ramie::detail

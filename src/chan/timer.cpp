@@ -37,6 +37,7 @@ class TimerChannel final : public detail::Channel<Clock::time_point> {
     due_ = schedule.due;
     period_ = schedule.period;
     running_ = schedule.running;
+    refresh_hints();
   }
 
   void pop(void* slot) override {

@@ -1,4 +1,3 @@
-#include <array>
 #include <cmath>
 #include <memory>
 #include <string>
@@ -85,30 +84,56 @@ TEST(Select, OneChannelInSeveralCasesNeverMeetsItself) {
   });
 }
 
-TEST(Select, EarliestTimeWinsAndAPassedDeadlineIsReady) {
+TEST(Select, EarliestTimeWins) {
   const auto start = Clock::now();
   EXPECT_EQ(select(on_timeout(1h, Gives{1}), on_timeout(2ms, Gives{2}), on_deadline(no_deadline, Gives{3})),
             2);
   EXPECT_TRUE(Clock::now() - start >= 2ms);
-  int deadlines = 0;
-  for (int i = 0; i < 100; ++i)
-    deadlines += select(on_recv(closed_channel(), Gives{0}), on_deadline(start, Gives{1}));
-  EXPECT_TRUE(deadlines > 0 && deadlines < 100);
 }
 
-TEST(Select, IsUniformAmongTheReadyCases) {
+/// Expects `choose` to give each of 1 to `ready` equally often, and never 0.
+void expect_uniform(int ready, auto choose) {
+  const int rounds = scaled(40'000);
+  std::vector<int> wins(ready + 1);
+  for (int i = 0; i < rounds; ++i) ++wins.at(choose());
+  const double share = 1.0 / ready;
+  const double deviation = std::sqrt(rounds * share * (1 - share));
+  for (int i = 1; i <= ready; ++i) EXPECT_NEAR(wins[i], rounds * share, 7 * deviation) << "case " << i;
+  EXPECT_EQ(wins[0], 0);
+}
+
+TEST(Select, IsUniformAmongCasesThatAreReadyForDifferentReasons) {
+  run([] {
+    const Chan<int> idle;
+    const Chan<int> closed = closed_channel();
+    const Chan<int> buffered(1);
+    const Chan<int> offered;
+    const Timer due(0s);
+    const Timer pending(1h);
+    buffered.send(0);
+    const auto offer = [offered] { offered.send(0); };
+    auto sender = spawn_parked(offer);
+    expect_uniform(4, [&] {
+      const int winner =
+          select(on_recv(idle, Gives{0}), on_recv(pending, Gives{0}), on_recv(closed, Gives{1}),
+                 on_recv(buffered, Gives{2}), on_recv(offered, Gives{3}), on_recv(due, Gives{4}));
+      if (winner == 2) buffered.send(0);
+      if (winner == 3) sender = spawn_parked(offer);
+      if (winner == 4) due.reset(0s);
+      return winner;
+    });
+  });
+}
+
+TEST(Select, IsUniformWithRepeatedChannelsAndAPassedDeadline) {
   const Chan<int> idle;
   const Chan<int> twice = closed_channel();
   const Chan<int> once = closed_channel();
-  const int rounds = scaled(90'000);
-  std::array<int, 6> wins{};
-  for (int i = 0; i < rounds; ++i) {
-    ++wins.at(select(on_recv(idle, Gives{0}), on_recv(idle, Gives{1}), on_recv(twice, Gives{2}),
-                     on_recv(twice, Gives{3}), on_recv(Chan<int>::nil(), Gives{4}), on_recv(once, Gives{5})));
-  }
-  const double deviation = std::sqrt(rounds * 2.0 / 9);
-  for (const int ready : {2, 3, 5}) EXPECT_NEAR(wins.at(ready), rounds / 3.0, 7 * deviation);
-  EXPECT_EQ(wins[0] + wins[1] + wins[4], 0);
+  const auto start = Clock::now();
+  expect_uniform(4, [&] {
+    return select(on_recv(idle, Gives{0}), on_recv(idle, Gives{0}), on_recv(twice, Gives{1}),
+                  on_recv(twice, Gives{2}), on_recv(once, Gives{3}), on_deadline(start, Gives{4}));
+  });
 }
 
 TEST(Select, OtherwiseNeverWinsWhileSomeCaseIsReady) {

@@ -56,6 +56,20 @@ struct Parcel {
   std::unique_ptr<Parcel> next;
 };
 
+/// A field that is written under a lock, and may be glanced at without it.
+template <class T>
+class Glanceable {
+ public:
+  operator T() const noexcept { return value_.load(relaxed); }  // NOLINT(*-explicit-*)
+  Glanceable& operator=(T value) noexcept {
+    value_.store(value, relaxed);
+    return *this;
+  }
+
+ private:
+  Atomic<T> value_{T{}};
+};
+
 class ChanCore {
  public:
   ChanCore(const ChanCore&) = delete;
@@ -85,6 +99,13 @@ class ChanCore {
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
   [[nodiscard]] SpinLock& lock() noexcept { return lock_; }
 
+  /// A hint, which is true at least while the channel stays ready.
+  [[nodiscard]] bool worth_trying(Direction direction) const noexcept {
+    // Sums, because a branch on which channel is ready would be mispredicted.
+    if (direction == Direction::send) return int{size_ != capacity_} + int{may_send_} != 0;
+    return int{size_ != 0} + int{may_receive_} != 0;
+  }
+
   // These need the lock.
 
   /// False if attempt() would fail. It may fail all the same, when the waiters it counted on have given up.
@@ -98,6 +119,15 @@ class ChanCore {
 
   /// transfer(), entered with the lock, which it releases.
   Transfer transfer_locked(Direction direction, void* data, Patience patience);
+
+  /// The queue for a waiter to join.
+  [[nodiscard]] WaitQueue& join(Direction direction) noexcept {
+    if (capacity_ == 0) (direction == Direction::send ? may_receive_ : may_send_) = true;
+    return waiters(direction);
+  }
+
+  /// Brings worth_trying() up to date. Waiters that leave do not, which only makes it optimistic.
+  void refresh_hints() noexcept;
 
   [[nodiscard]] WaitQueue& waiters(Direction direction) noexcept {
     return direction == Direction::send ? senders_ : receivers_;
@@ -128,9 +158,12 @@ class ChanCore {
   // The lock guards everything but `capacity_` and `handles_`.
   SpinLock lock_;
   bool closed_ = false;
+  /// Each is set whenever that operation may be ready for a reason that `size_` does not show.
+  Glanceable<bool> may_send_;
+  Glanceable<bool> may_receive_;
   bool orphaned_ = false;
   std::uint32_t holds_ = 0;
-  std::size_t size_ = 0;
+  Glanceable<std::size_t> size_;
   std::size_t head_ = 0;
   const std::size_t capacity_;
   WaitQueue receivers_;

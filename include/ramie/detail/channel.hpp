@@ -58,17 +58,19 @@ class alignas(alignof(T) > alignof(ChanCore) ? alignof(T) : alignof(ChanCore)) C
   ~Channel() = default;
 
   void push(void* value) override {
-    ::new (static_cast<void*>(cell(size_))) T(std::move(*static_cast<T*>(value)));
-    ++size_;
+    const std::size_t size = size_;
+    ::new (static_cast<void*>(cell(size))) T(std::move(*static_cast<T*>(value)));
+    size_ = size + 1;
   }
 
   void pop(void* slot) override {
     T* oldest = cells() + head_;
     Channel::hand_over(oldest, slot);
     std::destroy_at(oldest);
-    --size_;
+    const std::size_t left = size_ - 1;
+    size_ = left;
     // An empty ring starts over, so a large one that keeps draining touches only its first pages.
-    head_ = size_ == 0 || head_ + 1 == capacity_ ? 0 : head_ + 1;
+    head_ = left == 0 || head_ + 1 == capacity_ ? 0 : head_ + 1;
   }
 
   void hand_over(void* value, void* slot) const final {
