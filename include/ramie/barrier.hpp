@@ -26,8 +26,8 @@ class Barrier {
     if (parties < 0) detail::throw_negative_parties();
   }
 
-  /// The last party to arrive calls `completion` before anyone goes on. If that throws, the party gets the
-  /// exception and the others go on.
+  /// The last party to arrive calls `completion`, shielded, before anyone goes on. If that throws, the party
+  /// gets the exception and the others go on.
   template <std::invocable F>
   Barrier(std::ptrdiff_t parties, F completion) : Barrier(parties) {
     completion_ = {std::in_place, std::move(completion)};

@@ -3,6 +3,8 @@
 #include <exception>
 #include <stdexcept>
 
+#include <ramie/cancel.hpp>
+
 namespace ramie {
 
 using namespace detail;
@@ -39,6 +41,7 @@ void Barrier::complete_phase(Locked& locked) {
     completing_ = true;
     locked.unlock();
     try {
+      const Shield shield;  // It acts for every party, not for the one that happens to run it.
       completion_();
     } catch (...) {
       exception = std::current_exception();

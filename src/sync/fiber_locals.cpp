@@ -1,9 +1,8 @@
 // A key's id is an index into each fiber's table, under a generation that tells the index's users apart.
 
-#include "src/sync/fiber_locals.hpp"
-
 #include <algorithm>
 #include <mutex>
+#include <stdexcept>
 #include <vector>
 
 #include <ramie/cancel.hpp>
@@ -11,8 +10,6 @@
 #include <ramie/fiber_local.hpp>
 
 namespace ramie::detail {
-
-constinit Atomic<bool> fiber_locals_used{false};
 
 namespace {
 
@@ -59,13 +56,9 @@ class IdPool {
 /// One fiber's or thread's values.
 class Table final : public Attachment {
  public:
-  explicit Table(Waiter& owner) : owner_(owner) {}
-
   /// A value's destructor may use the older values, and make new ones.
   ~Table() override {
-    owner_.locals() = this;
     while (!by_age_.empty()) destroy(by_age_.end() - 1);
-    owner_.locals() = nullptr;
   }
 
   [[nodiscard]] LocalValue* find(std::uint64_t id) const noexcept {
@@ -103,7 +96,6 @@ class Table final : public Attachment {
     slots_[owned.index] = {};
   }
 
-  Waiter& owner_;
   std::vector<Slot> slots_;
   std::vector<Owned> by_age_;
 };
@@ -122,13 +114,9 @@ LocalValue* LocalKey::find() const {
 LocalValue& LocalKey::insert(std::unique_ptr<LocalValue> value) {
   std::uint64_t id = id_.load(relaxed);
   if (id == 0) id = IdPool::instance().assign(id_);
-  if (!fiber_locals_used.load(relaxed)) fiber_locals_used.store(true, relaxed);
-  Waiter& waiter = Waiter::current();
-  Attachment*& table = waiter.locals();
-  if (table == nullptr) table = new Table(waiter);
+  Attachment*& table = Waiter::current().locals();
+  if (table == nullptr) table = new Table;
   return static_cast<Table*>(table)->insert(id, std::move(value));
 }
-
-void destroy_fiber_locals() noexcept { delete Waiter::current().locals(); }
 
 }  // namespace ramie::detail

@@ -1,9 +1,9 @@
 #include <ramie/detail/group.hpp>
 
-#include <new>
 #include <stdexcept>
 
-#include "src/sync/fiber_locals.hpp"
+#include "runtime/fiber/fiber.hpp"
+#include "runtime/fiber/thread_waiter.hpp"
 
 namespace ramie::detail {
 
@@ -88,7 +88,8 @@ void Group::adopt(Child& child, Seat seat) noexcept {
 }
 
 void Group::leave(Child& child) noexcept {
-  end_fiber_locals();  // Like the closure, they may borrow from the waiter.
+  // Fiber-locals end first: like the closure, they may borrow from the waiter.
+  if (FiberExtras* extras = Fiber::of(child.cell()).extras) destroy_locals(extras->locals);
   schedule_point();
   WakeList woken;
   const Locked locked(guard_);
