@@ -1,9 +1,14 @@
 // The workloads that measure delays. Their twins are in peers/go/latency.go.
 
+#include <unistd.h>
+
 #include <atomic>
 #include <chrono>
+#include <cstdint>
+#include <thread>
 #include <utility>
 
+#include "harness/loopback.hpp"
 #include "ramie/sockets.hpp"
 #include "ramie/workloads.hpp"
 
@@ -51,7 +56,7 @@ void sleeper(Trial& trial) {
   });
 }
 
-/// One request a millisecond, so each finds the server asleep.
+/// One request a millisecond, with the runtime asleep in between.
 void request(Trial& trial) {
   net::TcpStream stream = net::dial(serve(echo_back)).value();
   sample(trial, [&] {
@@ -60,6 +65,25 @@ void request(Trial& trial) {
     round_trips(stream, 1);
     return Stopwatch::now() - start;
   });
+}
+
+/// The client is a plain thread. A fiber would send only once it had a processor, and so hide the delay.
+void request_from_outside(Trial& trial) {
+  const std::uint16_t port = serve(echo_back).port();
+  WaitGroup finished(1);
+  const std::jthread client([&] {
+    const int fd = connect_to_loopback(port);
+    sample(trial, [fd] {
+      std::this_thread::sleep_for(1ms);
+      const auto start = Stopwatch::now();
+      char byte = 0;
+      check(write(fd, "?", 1) == 1 && read(fd, &byte, 1) == 1 && byte == '?', "the reply is the request");
+      return Stopwatch::now() - start;
+    });
+    close(fd);
+    finished.done();
+  });
+  finished.wait();
 }
 
 /// The waker computes on, so only another processor can run the woken fiber in time.
@@ -99,7 +123,7 @@ Workloads latency_workloads() {
   return {{"sleep-idle", in_runtime<sleeper<100>>},
           {"sleep-busy", in_runtime<beside_spinners<sleeper<1000>>>},
           {"request", in_runtime<request>},
-          {"request-busy", in_runtime<beside_spinners<request>>},
+          {"request-busy", in_runtime<beside_spinners<request_from_outside>>},
           {"wake", in_runtime<wake>},
           {"yield-float", in_runtime<yield_float>}};
 }

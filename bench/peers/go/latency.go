@@ -2,6 +2,8 @@
 package main
 
 import (
+	"os"
+	"os/exec"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -11,7 +13,7 @@ func init() {
 	workloads["sleep-idle"] = sleeper(100 * time.Microsecond)
 	workloads["sleep-busy"] = besideSpinners(sleeper(time.Millisecond))
 	workloads["request"] = request
-	workloads["request-busy"] = besideSpinners(request)
+	workloads["request-busy"] = requestBusy
 	workloads["wake"] = wake
 	workloads["yield-float"] = yieldFloat
 }
@@ -54,8 +56,22 @@ func sleeper(length time.Duration) func(*trial) {
 	}
 }
 
-func request(t *trial) {
-	connection := dial(serve(echoBack))
+func request(t *trial) { requestFrom(t, serve(echoBack)) }
+
+// The client is a second process. A goroutine would send only once it had a processor, and so hide the delay.
+func requestBusy(t *trial) {
+	if address := os.Getenv("BENCH_SERVER"); address != "" {
+		requestFrom(t, address)
+		return
+	}
+	client := exec.Command(must(os.Executable()), os.Args[1:]...)
+	client.Env = append(os.Environ(), "BENCH_SERVER="+serve(echoBack))
+	client.Stdout, client.Stderr = os.Stdout, os.Stderr
+	besideSpinners(func(*trial) { succeed(client.Run()) })(t)
+}
+
+func requestFrom(t *trial, address string) {
+	connection := dial(address)
 	sample(t, func() time.Duration {
 		time.Sleep(time.Millisecond)
 		start := time.Now()
