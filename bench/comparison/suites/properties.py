@@ -121,7 +121,7 @@ def properties(procs: int) -> list[Property]:
 
 
 def run_of(workload: str, procs: int, size: str) -> Run:
-    return Run(RAMIE, workload, procs, "35" if (workload, size) == ("fib", "large") else size)
+    return Run(RAMIE, workload, procs, "35" if workload == "fib" else size)
 
 
 def cells(results: Results, wanted: Property, run: Run) -> list[str]:
