@@ -1,5 +1,7 @@
 #include <ramie/io/io_handle.hpp>
 
+#include <sys/resource.h>
+
 #include "src/io/operation.hpp"
 #include "src/io/transfer.hpp"
 
@@ -39,5 +41,12 @@ void IoHandle::set_deadline(Clock::time_point deadline) const noexcept {
 Result<void> IoHandle::wait_readable() const { return wait_until_ready(descriptor_, Direction::read); }
 
 Result<void> IoHandle::wait_writable() const { return wait_until_ready(descriptor_, Direction::write); }
+
+std::size_t raise_descriptor_limit() noexcept {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  const rlimit raised{.rlim_cur = limit.rlim_max, .rlim_max = limit.rlim_max};
+  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : limit.rlim_cur;
+}
 
 }  // namespace ramie

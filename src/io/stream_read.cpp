@@ -1,6 +1,7 @@
 // Every read takes what Descriptor::unread holds first, and leaves there whatever it does not return.
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -45,11 +46,13 @@ Result<std::string> take_line(ReadBuffer& unread, std::size_t length, std::size_
   return line;
 }
 
-/// How much a whole stream is likely to hold. Files under /proc say 0.
-std::size_t expected_size(const Descriptor& descriptor) noexcept {
-  struct stat status{};
-  if (descriptor.kind() == Descriptor::Kind::file) detail::system_call(SYS_fstat, descriptor.fd(), &status);
-  return static_cast<std::size_t>(status.st_size);
+/// How much more a file says that it holds. Other streams, and files under /proc, say 0.
+std::size_t expected_rest(const Descriptor& descriptor) noexcept {
+  if (descriptor.kind() != Descriptor::Kind::file) return 0;
+  struct stat status {};
+  detail::system_call(SYS_fstat, descriptor.fd(), &status);
+  const long position = detail::system_call(SYS_lseek, descriptor.fd(), 0, SEEK_CUR);
+  return S_ISREG(status.st_mode) && position >= 0 ? std::max(status.st_size - position, 0L) : 0;
 }
 
 }  // namespace
@@ -103,10 +106,11 @@ Result<std::string> Stream::read_all(std::size_t limit) const {
   Operation operation(descriptor(), Direction::read);
   if (const Result<void> begun = operation.begin(); !begun) return begun.error();
   ReadBuffer& unread = operation.descriptor().unread;
-  // The spare byte is where the read that finds the end goes.
-  Result<void> more = read_ahead(operation, std::min(expected_size(operation.descriptor()), limit) + 1);
-  while (more && unread.bytes().size() <= limit) more = read_ahead(operation);
-  if (unread.bytes().size() > limit) return IoError::input_too_long;
+  Result<void> more;
+  for (std::size_t expected = expected_rest(operation.descriptor()); more; expected = 0) {
+    if (unread.bytes().size() + expected > limit) return IoError::input_too_long;
+    more = read_ahead(operation, expected + 1);  // The spare byte is for the read that finds the end.
+  }
   if (more.error() != Error::eof) return more.error();
   return take_line(unread, unread.bytes().size(), 0, limit);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <utility>
 
 #include <ramie/clock.hpp>
@@ -81,5 +82,9 @@ class IoHandle {
  private:
   detail::DescriptorRef descriptor_;
 };
+
+/// Lets the process open as many descriptors as its hard limit allows, where the usual start is 1,024, and
+/// gives that number. Children inherit it, and `select(2)` cannot take the higher numbers.
+std::size_t raise_descriptor_limit() noexcept;
 
 }  // namespace ramie

@@ -1,0 +1,198 @@
+// Files, pipes, terminals and signals.
+
+#include <fcntl.h>
+#include <pty.h>
+#include <sys/eventfd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdint>
+#include <stdexcept>
+
+#include "tests/io/io_support.hpp"
+
+namespace ramie::test {
+namespace {
+
+TEST(File, KeepsWhatWasWritten) {
+  run([] {
+    const TemporaryDirectory directory;
+    const std::filesystem::path path = directory / "file";
+    const std::string text = pattern(300'000);
+    write_file(path, "to be replaced").value();
+    write_file(path, text).value();
+    File::append(path)->write("!").value();
+    EXPECT_TRUE(*read_file(path) == text + "!");
+    EXPECT_EQ(read_file(path, text.size()).error(), IoError::input_too_long);
+    EXPECT_TRUE(contains(*read_file("/proc/self/status"), "Threads:"));
+  });
+}
+
+TEST(File, HasOnePositionThatReadingAheadDoesNotDisturb) {
+  run([] {
+    const TemporaryDirectory directory;
+    const auto file = *File::create(directory / "file");
+    file.write("one\ntwo\nsix\n").value();
+    file.seek(0).value();
+    EXPECT_EQ(*file.read_line(), "one");
+    file.write("TWO").value();
+    EXPECT_EQ(*file.read_line(), "");
+    EXPECT_EQ(*file.seek(0, File::From::current), 8U);
+    file.write_at("S", 8).value();
+    file.truncate(11).value();
+    file.sync().value();
+
+    std::string text(20, ' ');
+    text.resize(*file.read_at(text, 0));
+    EXPECT_EQ(text, "one\nTWO\nSix");
+    EXPECT_EQ(file.read_at(text, *file.size()).error(), Error::eof);
+    EXPECT_EQ(*file.read_all(), "Six");
+  });
+}
+
+TEST(File, AFailureNamesItsCause) {
+  const TemporaryDirectory directory;
+  EXPECT_EQ(File::open(directory / "absent").error(), std::errc::no_such_file_or_directory);
+  EXPECT_EQ(read_file(directory.path).error(), std::errc::is_a_directory);
+  EXPECT_EQ(File::create(directory / std::string("a\0b", 3)).error(), std::errc::invalid_argument);
+  EXPECT_EQ(File::open("/dev/full", O_WRONLY)->write("x").error(), std::errc::no_space_on_device);
+  EXPECT_EQ(File().size().error(), Error::closed);
+}
+
+TEST(File, ANamedPipeHoldsUpNobodyAndCanBeTimedOut) {
+  run({.procs = 1}, [] {
+    const TemporaryDirectory directory;
+    const std::string path = directory / "pipe";
+    ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+    auto opener = spawn_waiting([&] { return *File::open(path); });  // Blocks until there is a writer.
+    const auto writer = *File::append(path);
+    const File reader = opener.join();
+    EXPECT_EQ(with_timeout(3ms, [&] { return reader.read_line(); }).error(), Error::timed_out);
+    writer.write("through\n").value();
+    EXPECT_EQ(*reader.read_line(), "through");
+  });
+}
+
+TEST(PollFd, APipeWithNoReaderIsAnErrorAndRaisesNoSignal) {
+  run([] {
+    const auto pipe = *PollFd::pipe();
+    auto writer = spawn_waiting([&] { return pipe.second.write(std::string(more_than_fits, 'x')).error(); });
+    pipe.first.close();
+    EXPECT_EQ(writer.join(), std::errc::broken_pipe);
+  });
+}
+
+TEST(PollFd, ABorrowedDescriptorStaysBlockingAndOpenYetCanBeTimedOut) {
+  int ends[2] = {};
+  ASSERT_EQ(pipe2(ends, O_CLOEXEC), 0);
+  run([&] {
+    const PollFd reader(ends[0]);
+    const PollFd writer(ends[1]);
+    const std::string sent = pattern(300'000);
+    EXPECT_EQ(with_timeout(3ms, [&] { return reader.read_line(); }).error(), Error::timed_out);
+    EXPECT_EQ(with_timeout(3ms, [&] { return writer.write(sent); }).error(), Error::timed_out);
+    auto rest = spawn([&] { return writer.write(sent.substr(writer.bytes_written())); });
+    std::string received(sent.size(), ' ');
+    reader.read_exact(received).value();
+    EXPECT_TRUE(rest.join() && received == sent);
+  });
+  for (const int end : ends) EXPECT_EQ(fcntl(end, F_GETFL) & O_NONBLOCK, 0);
+  for (const int end : ends) EXPECT_EQ(close(end), 0);
+  EXPECT_EQ(PollFd::borrow(-1).error(), std::errc::bad_file_descriptor);
+}
+
+TEST(PollFd, WaitsOnAnEventfd) {
+  run([] {
+    const auto event = *PollFd::adopt(eventfd(0, EFD_CLOEXEC));
+    EXPECT_EQ(with_timeout(3ms, [&] { return event.wait_readable(); }).error(), Error::timed_out);
+    std::uint64_t count = 0;
+    auto reader = spawn_waiting([&] { return event.read(&count, sizeof count); });
+    const std::uint64_t seven = 7;
+    event.write(&seven, sizeof seven).value();
+    reader.join().value();
+    EXPECT_EQ(count, 7U);
+  });
+}
+
+TEST(PollFd, ReadsLinesFromATerminal) {
+  int master = -1;
+  int slave = -1;
+  ASSERT_EQ(openpty(&master, &slave, nullptr, nullptr, nullptr), 0);
+  run([&] {
+    const auto keyboard = *PollFd::adopt(master);
+    const auto terminal = *PollFd::adopt(slave);
+    auto reader = spawn_waiting([&] {
+      const std::string first = *terminal.read_line();
+      return first + *terminal.read_line();
+    });
+    keyboard.write("one\ntwo\n").value();
+    EXPECT_EQ(reader.join(), "onetwo");
+  });
+}
+
+auto handler_of(int number) {
+  struct sigaction action{};
+  sigaction(number, nullptr, &action);
+  return action.sa_handler;
+}
+
+TEST(Signals, ReachEveryChannelThatAskedForThem) {
+  run([] {
+    const Receiver<int> both = signals({SIGUSR1, SIGUSR2});
+    const Receiver<int> second = signals({SIGUSR2});
+    auto waiter = spawn_waiting([&] { return both.recv(); });
+    kill(getpid(), SIGUSR1);
+    EXPECT_EQ(waiter.join(), SIGUSR1);
+    kill(getpid(), SIGUSR2);
+    EXPECT_EQ(both.recv(), SIGUSR2);
+    EXPECT_EQ(second.recv(), SIGUSR2);
+    EXPECT_EQ(second.try_recv().error(), Error::would_block);
+  });
+}
+
+TEST(Signals, WorkOutsideARuntimeAndGiveTheOldHandlerBack) {
+  const auto usual = std::signal(SIGUSR1, SIG_IGN);
+  {
+    const Receiver<int> kept = signals({SIGUSR1});
+    static_cast<void>(signals({SIGUSR1}));
+    EXPECT_EQ(std::raise(SIGUSR1), 0);
+    EXPECT_EQ(kept.recv(), SIGUSR1);
+  }
+  EXPECT_EQ(std::signal(SIGUSR1, usual), SIG_IGN);
+}
+
+TEST(Signals, AWaitingFiberNeitherHoldsUpShutdownNorLeavesAnythingBehind) {
+  const auto usual = handler_of(SIGINT);
+  const auto descriptors = count_entries("/proc/self/fd");
+  run([&] {
+    go([stop = signals({SIGINT})] { stop.recv(); });
+    sleep_for(2ms);
+    EXPECT_NE(handler_of(SIGINT), usual);
+  });
+  EXPECT_EQ(handler_of(SIGINT), usual);
+  EXPECT_EQ(count_entries("/proc/self/fd"), descriptors);
+}
+
+TEST(Signals, AWaitForOneIsNoDeadlockButADroppedChannelHidesNone) {
+  run([] {
+    const Receiver<int> alarm = signals({SIGALRM});
+    ualarm(150'000, 0);
+    EXPECT_EQ(alarm.recv(), SIGALRM);
+  });
+  if (under_tsan) return;  // Its own thread might wake anyone.
+  const auto stuck = [] {
+    static_cast<void>(signals({SIGUSR1}));
+    Chan<int>().recv();
+  };
+  EXPECT_THROW(run(stuck), Deadlock);
+}
+
+TEST(Signals, OnesThatCannotBeCaughtAreRefused) {
+  for (const int number : {SIGKILL, SIGSEGV, 0, -1, 1000}) {
+    EXPECT_TRUE(contains(message_of<std::invalid_argument>([&] { return signals({number}); }),
+                         "signal " + std::to_string(number)));
+  }
+}
+
+}  // namespace
+}  // namespace ramie::test
