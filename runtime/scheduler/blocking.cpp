@@ -45,7 +45,9 @@ bool call_on_spare_thread(Worker& worker, Fiber& caller, FunctionRef call) noexc
     return false;
   }
   const Shield shield;
+  const bool compact = std::exchange(caller.compact, false);  // The kernel may be using its stack.
   await_fiber(*cell);
+  caller.compact = compact;
   errno = job.error_number;
   release_fiber(*cell);
   return true;

@@ -15,6 +15,7 @@ constexpr Duration fast_tick = 70us;
 /// How long a futile search keeps pushes from waking another searcher.
 constexpr Duration watch_period = 4ms;
 constexpr Duration chores_period = 250ms;
+constexpr Duration chores_slice = 2ms;
 
 /// How long a fiber may run while another waits that was woken by IO, a timer or a plain thread.
 constexpr Duration urgent_slice = 500us;
@@ -162,11 +163,15 @@ void Monitor::update_watch(bool busy, TimePoint now) noexcept {
 }
 
 bool Monitor::do_chores(TimePoint now) noexcept {
-  next_chores_ = now + chores_period;
+  // After a burst these two take long, so they go a slice at a time with a look in between.
+  bool more = pack_idle_fibers(now + chores_slice);
+  more |= StackPool::trim_all(real_now() + chores_slice);
+  next_chores_ = real_now() - now < chores_slice ? now + chores_period : now;
+  if (now < next_short_chores_) return true;
+
+  next_short_chores_ = now + chores_period;
   scheduler_.workers.join_retired();
-  bool more = StackPool::trim_all();
   more |= FiberPool::instance().trim();
-  more |= pack_idle_fibers(scheduler_);
   more |= stall_report_.check(scheduler_, now);
   more |= scheduler_.check_for_deadlock();
   return more;

@@ -77,6 +77,7 @@ class Monitor {
   alignas(64) std::vector<Sample> samples_;
   TimePoint next_review_;
   TimePoint next_chores_;
+  TimePoint next_short_chores_;
   TimePoint watch_until_ = no_deadline;
   /// Blocked workers tend to come in crowds, so after one it looks often until this time.
   TimePoint hurry_until_;

@@ -12,17 +12,17 @@ Context Worker::prepare(Fiber& fiber) noexcept {
   ResumePoint point = fiber.resume_point.load(acquire);
   for (Backoff backoff; point.is_absent(); point = fiber.resume_point.load(acquire)) backoff.pause();
   if (!point.is_start()) {
-    if (fiber.packed) fiber.unpack();
+    if (fiber.packed) resume_packed(fiber);
     return point.context();
   }
 
-  if (fiber.compact) before_compact_start(scheduler);
   StackPool* pool = fiber.own_stack_pool();
   if (pool != nullptr) {
     pool->take({&fiber.stack, 1});
   } else {
     fiber.stack = supplies.take_stack();
   }
+  if (fiber.compact) start_compact(fiber);
   const std::size_t size = (pool != nullptr ? *pool : scheduler.bank.default_stacks).stack_size();
   fiber.supervised = scheduler.supervise_all || fiber.stack.has_moving_guard();
   if (sanitizer::active()) {

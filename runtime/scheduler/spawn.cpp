@@ -5,6 +5,7 @@
 #include <memory>
 #include <utility>
 
+#include "runtime/fiber/compact.hpp"
 #include "runtime/fiber/fiber_pool.hpp"
 #include "runtime/fiber/thread_waiter.hpp"
 #include "runtime/os/fatal.hpp"
@@ -104,6 +105,8 @@ void drop_extras(Fiber& fiber) noexcept {
   } catch (...) {
     die_of_exception(fiber);
   }
+  if (fiber.compact) [[unlikely]]
+    end_compact(fiber);
   if (fiber.extras == nullptr) [[likely]]
     return nullptr;
   destroy_locals(fiber.extras->locals);

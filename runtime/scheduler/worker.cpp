@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "runtime/fiber/overflow.hpp"
+#include "runtime/fiber/fault_handler.hpp"
 #include "runtime/scheduler/switch.hpp"
 
 extern "C" {
@@ -37,7 +37,8 @@ Scheduler* Worker::exiting_from() noexcept { return exited_runtime; }
 
 void Worker::run() noexcept {
   static thread_local const ExitWatch exit_watch;
-  [[maybe_unused]] const OverflowWatch overflow_watch(running, scheduler.bank.default_stacks);
+  const ThreadFibers fibers{running, scheduler.bank.default_stacks};
+  const FaultWatch fault_watch(&fibers);
   ramie_worker = this;
   thread_state = ThreadStateSlots::of_this_thread();
   thread_id.store(this_thread_id(), relaxed);

@@ -2,9 +2,11 @@
 
 // What a pool knows of its slots, 64 at a time. All of it is guarded by the pools' lock.
 
-#include <chrono>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+
+#include "runtime/os/time.hpp"
 
 namespace ramie::detail {
 
@@ -15,16 +17,29 @@ struct Block {
   static constexpr std::size_t slots = 64;
   using Bits = std::uint64_t;
 
+  static constexpr Bits bit(int index) noexcept { return Bits{1} << index; }
+  static constexpr Bits lowest(std::size_t count) noexcept {
+    return count >= slots ? ~Bits{0} : (Bits{1} << count) - 1;
+  }
+  /// The unbroken run of `bits` that starts at `first`.
+  static constexpr Bits run_from(int first, Bits bits) noexcept {
+    return lowest(std::countr_one(bits >> first)) << first;
+  }
+
   Bits free = 0;
   Bits dirty = 0;     ///< Taken since it was last wiped, so it may hold memory.
   Bits recent = 0;    ///< Given back since the last sweep.
   Bits guarded = 0;   ///< Has a marker or a protected guard.
   Bits protects = 0;  ///< Has a protected guard.
-  std::chrono::steady_clock::time_point swept{};
+  TimePoint swept{};
   Slab* slab = nullptr;
   Block* next = nullptr;
   Block* previous = nullptr;
 };
+
+void for_each_bit(Block::Bits bits, auto visit) noexcept {
+  for (; bits != 0; bits &= bits - 1) visit(std::countr_zero(bits));
+}
 
 class BlockList {
  public:

@@ -28,6 +28,8 @@ void forget_protected_guards(std::size_t count) noexcept;
 /// Around every stretch in which code runs on a stack that has_moving_guard(). Pins nest.
 void pin_guard(Stack stack) noexcept;
 void unpin_guard(Stack stack) noexcept;
+/// For a pin that may outlast a wait. False if too many are pinned.
+bool try_pin_guard(Stack stack) noexcept;
 
 /// Takes the moving guard, if it still has it, from a stack that nothing runs on.
 void remove_moving_guard(Stack stack) noexcept;

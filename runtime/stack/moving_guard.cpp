@@ -20,6 +20,8 @@ class MovingGuards {
     if (guard->pins++ == 0) pinned_.splice(pinned_.end(), resting_, guard);
   }
 
+  [[nodiscard]] std::size_t pinned() const noexcept { return pinned_.size(); }
+
   void unpin(Stack stack) {
     const Position guard = by_top_.at(stack.top);
     if (--guard->pins == 0) resting_.splice(resting_.end(), pinned_, guard);
@@ -69,6 +71,13 @@ MovingGuards& moving_guards() {
 void pin_guard(Stack stack) noexcept {
   const Locked locked(stack_locks.moving_guards);
   moving_guards().pin(stack);
+}
+
+bool try_pin_guard(Stack stack) noexcept {
+  const Locked locked(stack_locks.moving_guards);
+  if (moving_guards().pinned() >= mapping_limit() / 8) return false;
+  moving_guards().pin(stack);
+  return true;
 }
 
 void unpin_guard(Stack stack) noexcept {

@@ -21,10 +21,6 @@ SlabIndex& slab_index() {
   return index;
 }
 
-constexpr Block::Bits lowest_bits(std::size_t count) noexcept {
-  return count >= Block::slots ? ~Block::Bits{0} : (Block::Bits{1} << count) - 1;
-}
-
 }  // namespace
 
 SlotLayout SlotLayout::for_stack(std::size_t usable) noexcept {
@@ -38,12 +34,11 @@ Slot Slot::at(const void* address) noexcept {
   return found != slab_index().end() ? found->second->slot_at(address) : Slot{};
 }
 
-Stack Slot::stack() const noexcept {
+Stack Slot::stack(GuardKind guard) const noexcept {
   constexpr std::size_t step = 192;  // Three cache lines, which is about what a switch touches.
   constexpr std::size_t steps = 16;
   const std::size_t offset = slab->tops_ == Slab::Tops::staggered ? index % steps * step : 0;
-  const std::size_t mark = (block().guarded & bit()) != 0 ? 0 : Stack::moving_guard_mark;
-  return {whole().end() - offset - mark};
+  return {whole().end() - offset - static_cast<std::size_t>(guard)};
 }
 
 std::unique_ptr<Slab> Slab::map(SlotLayout layout, std::size_t slots, Tops tops, std::size_t spare) noexcept {
@@ -68,7 +63,7 @@ Slab::Slab(Pages mapping, SlotLayout layout, std::size_t slots, Tops tops)
       tops_(tops),
       blocks_(round_up(slots, Block::slots) / Block::slots) {
   for (std::size_t i = 0; i < blocks_.size(); ++i) {
-    blocks_[i] = {.free = lowest_bits(slots - i * Block::slots), .slab = this};
+    blocks_[i] = {.free = Block::lowest(slots - i * Block::slots), .slab = this};
   }
   // Pieces that mprotect splits off merge again only if the mapping was written to while it was whole.
   *static_cast<volatile std::byte*>(base_) = std::byte{};
@@ -104,9 +99,8 @@ Block::Bits Slab::wipe(const Block& block, Block::Bits slots) noexcept {
   Block::Bits unguarded = 0;
   while (slots != 0) {
     const int first = std::countr_zero(slots);
-    const std::size_t length = std::countr_one(slots >> first);
-    const Block::Bits run = lowest_bits(length) << first;
-    const Pages pages{slot(block, first).whole().begin, length * layout_.stride()};
+    const Block::Bits run = Block::run_from(first, slots);
+    const Pages pages{slot(block, first).whole().begin, std::popcount(run) * layout_.stride()};
     if (reset_pages(pages)) {
       unguarded |= run;
     } else {

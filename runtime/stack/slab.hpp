@@ -35,10 +35,10 @@ struct Slot {
   [[nodiscard]] Pages whole() const noexcept;
   [[nodiscard]] Pages guard() const noexcept;
   [[nodiscard]] Pages stack_pages() const noexcept;
-  /// As it is handed out, once its guard is settled.
-  [[nodiscard]] Stack stack() const noexcept;
+  [[nodiscard]] Stack stack(GuardKind guard) const noexcept;
   [[nodiscard]] Block& block() const noexcept;
-  [[nodiscard]] Block::Bits bit() const noexcept { return Block::Bits{1} << index % Block::slots; }
+  [[nodiscard]] int place_in_block() const noexcept { return static_cast<int>(index % Block::slots); }
+  [[nodiscard]] Block::Bits bit() const noexcept { return Block::bit(place_in_block()); }
 
   Slab* slab = nullptr;
   std::size_t index = 0;

@@ -9,7 +9,7 @@ constinit StackLocks stack_locks;
 namespace {
 
 constexpr SpinLock* in_order[] = {&stack_locks.packing, &stack_locks.pools, &stack_locks.moving_guards,
-                                  &stack_locks.slab_index};
+                                  &stack_locks.slab_index, &stack_locks.fault_handler};
 
 void lock_all() noexcept {
   for (SpinLock* lock : in_order) lock->lock();

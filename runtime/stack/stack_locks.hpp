@@ -12,6 +12,7 @@ struct StackLocks {
   alignas(64) SpinLock pools;
   alignas(64) SpinLock moving_guards;
   alignas(64) SpinLock slab_index;
+  alignas(64) SpinLock fault_handler;
 };
 
 extern StackLocks stack_locks;

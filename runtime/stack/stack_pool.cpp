@@ -33,7 +33,12 @@ class PageList {
 
 /// Calls `visit` for each of the block's `slots`.
 void for_each_slot(Block& block, Block::Bits slots, auto visit) noexcept {
-  for (; slots != 0; slots &= slots - 1) visit(block.slab->slot(block, std::countr_zero(slots)));
+  for_each_bit(slots, [&](int bit) { visit(block.slab->slot(block, bit)); });
+}
+
+GuardKind guard_of(Slot slot) noexcept {
+  if ((slot.block().protects & slot.bit()) != 0) return GuardKind::protected_pages;
+  return (slot.block().guarded & slot.bit()) != 0 ? GuardKind::marker : GuardKind::moving;
 }
 
 /// Up to `count` free slots, those that still have their memory first.
@@ -138,7 +143,7 @@ std::size_t StackPool::take_some(std::span<Stack> stacks) noexcept {
   std::size_t taken = 0;
   PageList first_pages;
   for_each_slot(*block, slots, [&](Slot slot) {
-    stacks[taken++] = slot.stack();
+    stacks[taken++] = slot.stack(guard_of(slot));
     if ((block->dirty & slot.bit()) == 0) first_pages.add({slot.whole().end() - page_size, page_size});
   });
   block->dirty |= slots;

@@ -3,7 +3,6 @@
 // Guarded stacks of one size, shared by the whole process. Address space is promised by reserve(), so that
 // take() cannot fail; memory is paid for by the page touched.
 
-#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <span>
@@ -21,7 +20,10 @@ class StackPool {
   static StackPool& of(std::size_t size);
 
   /// About every 250 ms, from any runtime's monitor: gives idle memory back. True while more may follow.
-  static bool trim_all() noexcept;
+  static bool trim_all(TimePoint stop_at) noexcept;
+
+  /// Gives back the memory of every free stack, however lately it was used.
+  static void wipe_all() noexcept;
 
   /// When a runtime has shut down: unmaps whatever is neither in use nor reserved.
   static void release_all() noexcept;
@@ -60,7 +62,8 @@ class StackPool {
 
   // Each of these takes it.
   std::size_t take_some(std::span<Stack> stacks) noexcept;
-  bool sweep(std::chrono::steady_clock::time_point start) noexcept;
+  bool sweep(TimePoint stop_at) noexcept;
+  void wipe_free_stacks() noexcept;
   std::unique_ptr<Slab> detach_unneeded_slab(bool (*may_go)(Slab&)) noexcept;
   void unmap_unneeded_slabs(bool (*may_go)(Slab&)) noexcept;
 
@@ -75,6 +78,8 @@ class StackPool {
   BlockList with_room_;
   std::size_t capacity_ = 0;
   std::size_t reserved_ = 0;
+  /// The slab at which the last sweep ran out of time.
+  std::size_t sweep_from_ = 0;
 };
 
 }  // namespace ramie::detail

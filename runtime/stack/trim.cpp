@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
 #include <utility>
 
 #include "runtime/stack/stack_locks.hpp"
@@ -12,12 +11,8 @@
 namespace ramie::detail {
 namespace {
 
-using SweepClock = std::chrono::steady_clock;
-
 /// Load that comes back within this time finds its stacks warm.
-constexpr std::chrono::milliseconds sweep_period{1'400};
-/// The caller has other duties.
-constexpr std::chrono::milliseconds longest_trim{100};
+constexpr Duration sweep_period = 1400ms;
 
 bool is_wiped(Slab& slab) {
   return std::ranges::none_of(slab.blocks(), [](const Block& block) { return block.dirty != 0; });
@@ -25,14 +20,17 @@ bool is_wiped(Slab& slab) {
 
 }  // namespace
 
-bool StackPool::trim_all() noexcept {
-  const SweepClock::time_point start = SweepClock::now();
+bool StackPool::trim_all(TimePoint stop_at) noexcept {
   bool more = false;
   for (StackPool* pool = first(); pool != nullptr; pool = pool->next_) {
-    more |= pool->sweep(start);
+    more |= pool->sweep(stop_at);
     pool->unmap_unneeded_slabs(is_wiped);
   }
   return more;
+}
+
+void StackPool::wipe_all() noexcept {
+  for (StackPool* pool = first(); pool != nullptr; pool = pool->next_) pool->wipe_free_stacks();
 }
 
 void StackPool::release_all() noexcept {
@@ -41,19 +39,37 @@ void StackPool::release_all() noexcept {
   }
 }
 
-bool StackPool::sweep(SweepClock::time_point start) noexcept {
-  bool more = false;
-  for (std::size_t i = 0;; ++i) {
-    const Locked locked(stack_locks.pools);
-    if (i >= slabs_.size()) return more;
-    for (Block& block : slabs_[i]->blocks()) {
+bool StackPool::sweep(TimePoint stop_at) noexcept {
+  const TimePoint now = real_now();
+  Locked locked(stack_locks.pools);
+  std::size_t next = std::exchange(sweep_from_, 0);
+  locked.unlock();
+
+  bool more = next != 0;
+  for (;; ++next) {
+    const Locked slab_locked(stack_locks.pools);
+    if (next >= slabs_.size()) return more;
+    for (Block& block : slabs_[next]->blocks()) {
       if ((block.free & block.dirty) == 0) continue;
       more = true;
-      if (start - block.swept < sweep_period) continue;
-      if (SweepClock::now() - start > longest_trim) return true;
-      block.swept = start;
+      if (now - block.swept < sweep_period) continue;
+      block.swept = now;
       const Block::Bits idle = block.free & ~std::exchange(block.recent, 0);
-      if ((idle & block.dirty) != 0) wipe(block, idle);
+      if ((idle & block.dirty) == 0) continue;
+      wipe(block, idle);
+      if (real_now() < stop_at) continue;
+      sweep_from_ = next;
+      return true;
+    }
+  }
+}
+
+void StackPool::wipe_free_stacks() noexcept {
+  for (std::size_t next = 0;; ++next) {
+    const Locked locked(stack_locks.pools);
+    if (next >= slabs_.size()) return;
+    for (Block& block : slabs_[next]->blocks()) {
+      if ((block.free & block.dirty) != 0) wipe(block, block.free);
     }
   }
 }

@@ -38,6 +38,14 @@ class WaitState {
 
   [[nodiscard]] bool is_open() const noexcept { return (word_.load(acquire) & waiting) != 0; }
 
+  /// Anyone. Marks an open wait, and says whether this same wait had been marked before.
+  bool mark_seen() noexcept {
+    std::uint32_t word = word_.load(relaxed);
+    if ((word & (waiting | seen)) == waiting && word_.compare_exchange_strong(word, word | seen, seq_cst))
+      return false;
+    return (word & seen) != 0;
+  }
+
   /// Anyone. Holds every claim off until thaw(), so that the waiter's stack can be read or moved.
   bool try_freeze() noexcept {
     std::uint32_t word = word_.load(relaxed);
@@ -50,6 +58,7 @@ class WaitState {
   static constexpr std::uint32_t status_mask = 3;
   static constexpr std::uint32_t waiting = 4;
   static constexpr std::uint32_t frozen = 8;
+  static constexpr std::uint32_t seen = 16;
   static constexpr int reach_shift = 8;
 
   bool claim_within(ScopeDepth depth, WaitStatus status) noexcept {
