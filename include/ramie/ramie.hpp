@@ -14,6 +14,7 @@
 #include <ramie/event.hpp>
 #include <ramie/fiber_local.hpp>
 #include <ramie/file.hpp>
+#include <ramie/generator.hpp>
 #include <ramie/go.hpp>
 #include <ramie/inspect.hpp>
 #include <ramie/mutex.hpp>

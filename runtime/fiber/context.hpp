@@ -23,13 +23,15 @@ inline Context make_context(std::byte* top, std::size_t size, void (*entry)(Arri
 /// Ends the process unless Boost saves registers where jump() expects them.
 void verify_context_layout() noexcept;
 
+inline constexpr std::uint32_t mxcsr_status_bits = 0x3f;
+
 /// Suspends the caller and resumes `to`. Returns when somebody jumps back, perhaps on another thread.
 [[gnu::always_inline]] inline Arrival jump(Context to, void* data) noexcept {
   // Loading an MXCSR whose status bits differ costs many times the rest of the switch. The ABI lets any call
   // change those bits, so the target takes ours. It keeps its own rounding mode and masks.
-  constexpr std::uint32_t status_bits = 0x3f;
   auto& saved = *static_cast<std::uint32_t*>(to);
-  if (const std::uint32_t differing = (saved ^ __builtin_ia32_stmxcsr()) & status_bits) saved ^= differing;
+  if (const std::uint32_t differing = (saved ^ __builtin_ia32_stmxcsr()) & mxcsr_status_bits)
+    saved ^= differing;
 
   // jump_fcontext leaves by jmp, so entering it by call would unbalance the CPU's return predictor and make
   // every return after a switch a miss. The 128 bytes step over the red zone.
@@ -54,6 +56,24 @@ void verify_context_layout() noexcept;
 #endif
   );
   return arrival;
+}
+
+/// jump() as a tail call, for a caller whose own caller goes on without returning. `Result` is any two words.
+/// The two sides pool their floating-point status bits in `status`, which saves reading MXCSR.
+template <class Result>
+[[gnu::always_inline]] inline Result tail_jump(Context to, std::uintptr_t data,
+                                               std::uint32_t& status) noexcept {
+  auto& saved = *static_cast<std::uint32_t*>(to);
+  status |= saved & mxcsr_status_bits;
+  saved |= status;
+  const auto function = reinterpret_cast<void (*)()>(&boost::context::detail::jump_fcontext);
+  return reinterpret_cast<Result (*)(Context, std::uintptr_t) noexcept>(function)(to, data);
+}
+
+inline std::uintptr_t stack_pointer() noexcept {
+  std::uintptr_t pointer = 0;
+  asm("movq %%rsp, %0" : "=r"(pointer));
+  return pointer;
 }
 
 }  // namespace ramie::detail

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 #include <ramie/cancel.hpp>
 
@@ -10,13 +11,13 @@
 namespace ramie::detail {
 
 Scope::Scope(Kind kind, TimePoint deadline) noexcept
-    : owner_(Waiter::current()),
-      outer_(owner_.scope),
+    : owner_(&Waiter::current()),
+      outer_(owner_->scope),
       deadline_(deadline),
       depth_(outer_ != nullptr ? outer_->depth_ + 1 : 1),
       exceptions_at_entry_(kind == Kind::open ? std::uncaught_exceptions() : 0),
       kind_(kind) {
-  owner_.scope = this;
+  owner_->scope = this;
 }
 
 Scope::Reach Scope::reach(const Waiter& waiter, const Scope* innermost) noexcept {
@@ -38,13 +39,39 @@ Scope::Reach Scope::reach(const Waiter& waiter, const Scope* innermost) noexcept
 
 void Scope::cancel() noexcept {
   requested_.store(true, seq_cst);
-  if (owner_.state.claim_for_scope(depth_)) owner_.wake();
+  Locked locked(lock_);
+  Waiter* claimed = owner_ != nullptr && owner_->state.claim_for_scope(depth_) ? owner_ : nullptr;
+  locked.unlock();
+  if (claimed != nullptr) claimed->wake();
+}
+
+Scope* Scope::detach(Waiter& waiter, Scope* base) noexcept {
+  Scope* innermost = std::exchange(waiter.scope, base);
+  if (innermost == base) return nullptr;
+  for (Scope* scope = innermost; scope != nullptr; scope = scope->outer_) {
+    const Locked locked(scope->lock_);
+    scope->owner_ = nullptr;
+    if (base != nullptr) scope->depth_ -= base->depth_;
+    if (scope->outer_ == base) scope->outer_ = nullptr;
+  }
+  return innermost;
+}
+
+void Scope::attach(Waiter& waiter, Scope& innermost, int more_exceptions) noexcept {
+  Scope* base = std::exchange(waiter.scope, &innermost);
+  for (Scope* scope = &innermost; scope != base; scope = scope->outer_) {
+    const Locked locked(scope->lock_);
+    scope->owner_ = &waiter;
+    scope->exceptions_at_entry_ += more_exceptions;
+    if (base != nullptr) scope->depth_ += base->depth_;
+    if (scope->outer_ == nullptr) scope->outer_ = base;
+  }
 }
 
 bool Scope::caused_cancellation() const noexcept {
-  owner_.threw_cancelled = false;
+  owner_->threw_cancelled = false;
   const Reach own{depth_, deadline_, requested_.load(relaxed)};
-  return own.is_cancelled() && !reach(owner_, outer_).is_cancelled();
+  return own.is_cancelled() && !reach(*owner_, outer_).is_cancelled();
 }
 
 void throw_cancelled() {

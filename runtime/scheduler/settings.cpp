@@ -77,19 +77,20 @@ std::size_t default_procs() {
 
 }  // namespace
 
+std::size_t default_stack_size() {
+  return from_environment("RAMIE_STACK_SIZE", stack_range, size_unit).value_or(256 << 10);
+}
+
 std::size_t checked_stack_size(std::int64_t bytes, std::string_view source) {
   return checked(bytes, stack_range, source);
 }
 
 Settings Settings::from(const Options& options) {
-  constexpr std::size_t default_stack_size = 256 << 10;
   Settings settings{};
   settings.max_fibers = checked(options.max_fibers, positive, "Options::max_fibers");
   settings.max_threads = checked(options.max_threads, positive, "Options::max_threads");
-  settings.stack_size =
-      options.stack_size
-          ? checked_stack_size(*options.stack_size, "Options::stack_size")
-          : from_environment("RAMIE_STACK_SIZE", stack_range, size_unit).value_or(default_stack_size);
+  settings.stack_size = options.stack_size ? checked_stack_size(*options.stack_size, "Options::stack_size")
+                                           : default_stack_size();
   settings.procs = options.procs ? checked(*options.procs, procs_range, "Options::procs")
                                  : std::min(default_procs(), settings.max_threads);
   if (settings.max_threads < settings.procs) {

@@ -18,6 +18,9 @@ struct Settings {
   std::size_t max_threads;
 };
 
+/// `RAMIE_STACK_SIZE`, or else 256 KiB. Throws `std::invalid_argument`.
+std::size_t default_stack_size();
+
 /// Gives `bytes`, or throws `std::invalid_argument` naming `source`.
 std::size_t checked_stack_size(std::int64_t bytes, std::string_view source);
 

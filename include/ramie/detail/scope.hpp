@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#include <ramie/detail/spin_lock.hpp>
 #include <ramie/detail/waiter.hpp>
 
 namespace ramie::detail {
@@ -17,7 +18,7 @@ class Scope {
   explicit Scope(Kind kind, Clock::time_point deadline = no_deadline) noexcept;
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  ~Scope() { owner_.scope = outer_; }
+  ~Scope() { owner_->scope = outer_; }
 
   /// Any thread, while the scope lives.
   void cancel() noexcept;
@@ -38,13 +39,20 @@ class Scope {
   };
   static Reach reach(const Waiter& waiter, const Scope* innermost) noexcept;
 
+  /// When a generator yields: takes the scopes inside `base` off the waiter, and gives the innermost or null.
+  static Scope* detach(Waiter& waiter, Scope* base) noexcept;
+  /// Puts them inside the waiter's own, where `more_exceptions` are in flight than where they came from.
+  static void attach(Waiter& waiter, Scope& innermost, int more_exceptions) noexcept;
+
  private:
-  Waiter& owner_;
+  /// Null while it is detached. Others read it and `depth_` under `lock_`.
+  Waiter* owner_;
   Scope* outer_;
   Clock::time_point deadline_;
   ScopeDepth depth_;
   int exceptions_at_entry_;
   Kind kind_;
+  SpinLock lock_;
   Atomic<bool> requested_{false};
 };
 
