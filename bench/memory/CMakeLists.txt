@@ -1,3 +1,1 @@
-add_executable(bench_memory memory.cpp)
-target_link_libraries(bench_memory PRIVATE ramie::ramie)
-ramie_warnings(bench_memory)
+ramie_bench(bench_memory SOURCES memory.cpp LIBRARIES ramie::ramie)
