@@ -4,11 +4,33 @@ project(ramie VERSION 0.1.0 DESCRIPTION "Go's concurrency for C++20" LANGUAGES C
 option(RAMIE_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(RAMIE_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RAMIE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(RAMIE_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(RAMIE_WERROR "Treat warnings in Ramie's own code as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Debug, Release, RelWithDebInfo or MinSizeRel" FORCE)
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Warnings.cmake)
+include(cmake/Linking.cmake)
 include(cmake/Library.cmake)
+include(cmake/Hooks.cmake OPTIONAL)
+
+set(ramie_libraries ramie)
+if(TARGET ramie_hooks)
+  list(APPEND ramie_libraries ramie_hooks)
+endif()
+foreach(library ${ramie_libraries})
+  ramie_library_settings(${library})
+endforeach()
+
+if(RAMIE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
+if(RAMIE_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Package.cmake)
+endif()
 
 if(RAMIE_BUILD_TESTS)
   enable_testing()

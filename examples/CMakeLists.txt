@@ -9,5 +9,6 @@ endfunction()
 file(GLOB topics CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(topic ${topics})
   get_filename_component(folder ${topic} DIRECTORY)
-  add_subdirectory(${folder})
+  get_filename_component(name ${folder} NAME)
+  add_subdirectory(${folder} topics/${name})  # A program may have the name of its topic.
 endforeach()

@@ -1,5 +1,3 @@
-find_package(GTest CONFIG REQUIRED)
-
 # ramie_test(name [libraries...]) builds the folder `name` into test_<name> and runs it at 1, 2 and 16
 # processors.
 function(ramie_test name)
@@ -9,6 +7,8 @@ function(ramie_test name)
   target_link_libraries(test_${name} PRIVATE ramie::ramie GTest::gtest_main GTest::gmock ${ARGN})
   # Tests compile in half the time at -O1 without debug information.
   target_compile_options(test_${name} PRIVATE -O1 -g0)
+  # With CMAKE_UNITY_BUILD, a suite is one translation unit.
+  set_target_properties(test_${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   ramie_warnings(test_${name})
   foreach(procs 1 2 16)
     add_test(NAME ${name}.procs${procs} COMMAND test_${name} --gtest_brief=1)
