@@ -11,7 +11,7 @@ using namespace detail;
 
 namespace {
 
-constexpr WaitReason waiting{"Barrier::wait"};
+constexpr WaitReason on_barrier{"Barrier::wait"};
 constexpr WaitReason completion{.text = "a Barrier's completion", .cancellable = false};
 
 }  // namespace
@@ -62,7 +62,7 @@ void Barrier::complete_phase(Locked& locked) {
 /// False, with the guard held, if the caller was cancelled while parties were missing.
 bool Barrier::await_phase(Locked& locked, std::uint64_t phase) noexcept {
   if (phase_ != phase) return true;
-  if (waiters_.wait(locked, waiting).status == WaitStatus::woken || phase_ != phase) return true;
+  if (waiters_.wait(locked, on_barrier).status == WaitStatus::woken || phase_ != phase) return true;
   if (!completing_) return false;
   waiters_.wait(locked, completion);
   return true;

@@ -12,7 +12,7 @@ using namespace detail;
 
 namespace {
 
-constexpr WaitReason waiting{"CondVar::wait"};
+constexpr WaitReason on_cond_var{"CondVar::wait"};
 
 /// An arrival's note.
 constexpr std::uint32_t notified = 1;
@@ -55,7 +55,7 @@ WaitStatus CondVar::unlock_and_wait(FunctionRef unlock, Clock::time_point deadli
     throw;
   }
   Locked locked(guard_);
-  return end_arrival(arrival) ? waiters_.wait(locked, waiting, deadline).status : WaitStatus::woken;
+  return end_arrival(arrival) ? waiters_.wait(locked, on_cond_var, deadline).status : WaitStatus::woken;
 }
 
 bool CondVar::notify_oldest(WakeList& woken) noexcept {

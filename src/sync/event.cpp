@@ -7,7 +7,7 @@ namespace ramie {
 using namespace detail;
 
 namespace {
-constexpr WaitReason waiting{"Event::wait"};
+constexpr WaitReason on_event{"Event::wait"};
 }
 
 void Event::set() noexcept {
@@ -36,7 +36,7 @@ bool Event::park(Clock::time_point deadline) {
   Locked locked(guard_);
   State state = State::clear;
   state_.compare_exchange_strong(state, State::awaited, acquire);
-  return state == State::set || wait_or_throw(waiters_, locked, waiting, deadline);
+  return state == State::set || wait_or_throw(waiters_, locked, on_event, deadline);
 }
 
 }  // namespace ramie

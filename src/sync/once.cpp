@@ -9,7 +9,7 @@ namespace ramie {
 using namespace detail;
 
 namespace {
-constexpr WaitReason waiting{"Once::call"};
+constexpr WaitReason on_once{"Once::call"};
 }
 
 void Once::call_or_wait(FunctionRef f) {
@@ -35,7 +35,7 @@ bool Once::take_turn() {
     caller_ = self;
     return true;
   }
-  wait_or_throw(waiters_, locked, waiting);
+  wait_or_throw(waiters_, locked, on_once);
   return !done_.load(acquire);
 }
 

@@ -25,12 +25,12 @@ constexpr const char* unmatched_reader =
     "unlock_shared of an unlocked SharedMutex: each unlock_shared() needs a lock_shared() before it";
 
 // A reader's note counts the times it was woken in vain. At this count it is let in.
-constexpr std::uint32_t losses_before_hand_off = 3;
+constexpr std::uint32_t losses_before_admission = 3;
 
 // How many brief pauses either side spends on the other before it parks.
 constexpr int spins = 4;
 
-bool is_starving(std::uint32_t losses) { return losses >= losses_before_hand_off; }
+bool is_starving_reader(std::uint32_t losses) { return losses >= losses_before_admission; }
 
 }  // namespace
 
@@ -106,7 +106,7 @@ void SharedMutex::hand_to_writer(WakeList& woken) noexcept {
 
 void SharedMutex::release_readers(WakeList& woken) noexcept {
   while (WaitNode* node = readers_.claim_one()) {
-    if (is_starving(node->note)) ++holders_;
+    if (is_starving_reader(node->note)) ++holders_;
     woken.add(*node);
   }
   if (writer_next_) return;
@@ -124,7 +124,7 @@ bool SharedMutex::lock_shared_contended(Clock::time_point deadline) noexcept {
     Locked locked(guard_);
     if (!closed_) return ReaderCount::is_open(running_.arrive());
     if (readers_.wait(locked, reading, deadline, nullptr, losses).status != WaitStatus::woken) return false;
-    if (is_starving(losses)) return true;
+    if (is_starving_reader(losses)) return true;
   }
 }
 
