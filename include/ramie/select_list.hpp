@@ -93,7 +93,7 @@ class SelectList {
     for (const auto& entry : entries_) cases_.push_back(entry->prepare());
     const std::size_t index = detail::choose(cases_.data(), cases_.size());
     const std::shared_ptr<Entry> winner = entries_[index];  // It has to outlive its removal.
-    if (cases_[index].channel != nullptr && cases_[index].direction == detail::Direction::send) {
+    if (cases_[index].channel != nullptr && cases_[index].direction == detail::ChanSide::send) {
       remove(winner->id);
     }
     return winner->run();

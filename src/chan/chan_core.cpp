@@ -32,17 +32,17 @@ struct LetGo {
 
 }  // namespace
 
-Transfer ChanCore::transfer(ChanCore* channel, Direction direction, void* data, Patience patience) {
+Transfer ChanCore::transfer(ChanCore* channel, ChanSide direction, void* data, Patience patience) {
   if (channel == nullptr) return wait_on_nil(patience);
   schedule_point();
   channel->lock_.lock();
   return channel->transfer_locked(direction, data, patience);
 }
 
-Transfer ChanCore::transfer_locked(Direction direction, void* data, Patience patience) {
+Transfer ChanCore::transfer_locked(ChanSide direction, void* data, Patience patience) {
   std::unique_ptr<ChanCore, LetGo> held;  // Outlives `locked`, because letting go takes the lock.
   Locked locked(lock_, Locked::already_held);
-  const WaitReason& why = direction == Direction::send ? sending : receiving;
+  const WaitReason& why = direction == ChanSide::send ? sending : receiving;
   for (;;) {
     if (const Transfer made = attempt(locked, direction, data); made != Transfer::none) return made;
     if (patience.is_none()) return Transfer::none;
@@ -70,8 +70,8 @@ Transfer ChanCore::transfer_locked(Direction direction, void* data, Patience pat
   }
 }
 
-Transfer ChanCore::attempt(Locked& locked, Direction direction, void* data) {
-  return direction == Direction::send ? attempt_send(locked, data) : attempt_receive(locked, data);
+Transfer ChanCore::attempt(Locked& locked, ChanSide direction, void* data) {
+  return direction == ChanSide::send ? attempt_send(locked, data) : attempt_receive(locked, data);
 }
 
 inline Transfer ChanCore::attempt_send(Locked& locked, void* value) {
@@ -80,7 +80,7 @@ inline Transfer ChanCore::attempt_send(Locked& locked, void* value) {
     return Transfer::closed;
   }
   if (WaitNode* receiver = receivers_.claim_one()) {
-    meet(locked, *receiver, Direction::send, value);
+    meet(locked, *receiver, ChanSide::send, value);
     return Transfer::done;
   }
   if (size_ == capacity_) return Transfer::none;
@@ -100,7 +100,7 @@ inline Transfer ChanCore::attempt_receive(Locked& locked, void* slot) {
     return Transfer::done;
   }
   if (WaitNode* sender = senders_.claim_one()) {
-    meet(locked, *sender, Direction::receive, slot);
+    meet(locked, *sender, ChanSide::receive, slot);
     return Transfer::done;
   }
   if (!closed_) return Transfer::none;
@@ -109,11 +109,11 @@ inline Transfer ChanCore::attempt_receive(Locked& locked, void* slot) {
 }
 
 // Passes a value straight between the caller and a claimed waiter, outside the lock.
-inline void ChanCore::meet(Locked& locked, WaitNode& partner, Direction direction, void* data) {
+inline void ChanCore::meet(Locked& locked, WaitNode& partner, ChanSide direction, void* data) {
   locked.unlock();
   void* theirs = &partner.payload<std::byte>();
   try {
-    direction == Direction::send ? hand_over(data, theirs) : hand_over(theirs, data);
+    direction == ChanSide::send ? hand_over(data, theirs) : hand_over(theirs, data);
   } catch (...) {
     Locked relocked(lock_);
     recall(partner);

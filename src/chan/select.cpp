@@ -220,7 +220,7 @@ std::size_t choose(const SelectCase* cases, std::size_t count) {
   schedule_point();
   Choice choice = try_a_likely_case({cases, count});
   if (!choice.is_made()) choice = Selection({cases, count}).run();
-  if (choice.transfer == Transfer::closed && choice.winner->direction == Direction::send)
+  if (choice.transfer == Transfer::closed && choice.winner->direction == ChanSide::send)
     throw_channel_closed();
   return static_cast<std::size_t>(choice.winner - cases);
 }

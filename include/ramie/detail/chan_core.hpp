@@ -16,7 +16,7 @@
 namespace ramie::detail {
 
 /// To send is to offer a `T` to move from; to receive, an empty `std::optional<T>` to fill.
-enum class Direction : std::uint8_t { send, receive };
+enum class ChanSide : std::uint8_t { send, receive };
 
 /// How a send or a receive ended. A waker leaves it in WaitNode::note.
 enum class Transfer : std::uint8_t {
@@ -84,7 +84,7 @@ class ChanCore {
   }
 
   /// A whole send or receive, on a channel that may be null. Throws `Cancelled`, or what a move throws.
-  static Transfer transfer(ChanCore* channel, Direction direction, void* data, Patience patience);
+  static Transfer transfer(ChanCore* channel, ChanSide direction, void* data, Patience patience);
 
   void close() noexcept;
 
@@ -100,37 +100,37 @@ class ChanCore {
   [[nodiscard]] SpinLock& lock() noexcept { return lock_; }
 
   /// A hint, which is true at least while the channel stays ready.
-  [[nodiscard]] bool worth_trying(Direction direction) const noexcept {
+  [[nodiscard]] bool worth_trying(ChanSide direction) const noexcept {
     // Sums, because a branch on which channel is ready would be mispredicted.
-    if (direction == Direction::send) return int{size_ != capacity_} + int{may_send_} != 0;
+    if (direction == ChanSide::send) return int{size_ != capacity_} + int{may_send_} != 0;
     return int{size_ != 0} + int{may_receive_} != 0;
   }
 
   // These need the lock.
 
   /// False if attempt() would fail. It may fail all the same, when the waiters it counted on have given up.
-  [[nodiscard]] bool seems_ready(Direction direction) const noexcept {
-    if (direction == Direction::send) return size_ < capacity_ || !receivers_.empty() || closed_;
+  [[nodiscard]] bool seems_ready(ChanSide direction) const noexcept {
+    if (direction == ChanSide::send) return size_ < capacity_ || !receivers_.empty() || closed_;
     return size_ != 0 || !senders_.empty() || closed_ || returned_ != nullptr || is_due();
   }
 
   /// Sends or receives without waiting. It keeps the lock only if it returns `none`.
-  Transfer attempt(Locked& locked, Direction direction, void* data);
+  Transfer attempt(Locked& locked, ChanSide direction, void* data);
 
   /// transfer(), entered with the lock, which it releases.
-  Transfer transfer_locked(Direction direction, void* data, Patience patience);
+  Transfer transfer_locked(ChanSide direction, void* data, Patience patience);
 
   /// The queue for a waiter to join.
-  [[nodiscard]] WaitQueue& join(Direction direction) noexcept {
-    if (capacity_ == 0) (direction == Direction::send ? may_receive_ : may_send_) = true;
+  [[nodiscard]] WaitQueue& join(ChanSide direction) noexcept {
+    if (capacity_ == 0) (direction == ChanSide::send ? may_receive_ : may_send_) = true;
     return waiters(direction);
   }
 
   /// Brings worth_trying() up to date. Waiters that leave do not, which only makes it optimistic.
   void refresh_hints() noexcept;
 
-  [[nodiscard]] WaitQueue& waiters(Direction direction) noexcept {
-    return direction == Direction::send ? senders_ : receivers_;
+  [[nodiscard]] WaitQueue& waiters(ChanSide direction) noexcept {
+    return direction == ChanSide::send ? senders_ : receivers_;
   }
 
   /// When a timer's channel next has a value. Nobody wakes its receivers for that: they wait until then.
@@ -175,7 +175,7 @@ class ChanCore {
 
   Transfer attempt_send(Locked& locked, void* value);
   Transfer attempt_receive(Locked& locked, void* slot);
-  void meet(Locked& locked, WaitNode& partner, Direction direction, void* data);
+  void meet(Locked& locked, WaitNode& partner, ChanSide direction, void* data);
   void refill(Locked& locked) noexcept;
   void take_returned(Locked& locked, void* slot);
   void recall(WaitNode& node) noexcept;

@@ -27,12 +27,12 @@ class alignas(alignof(T) > alignof(ChanCore) ? alignof(T) : alignof(ChanCore)) C
 
   static Transfer send(ChanCore* core, T& value, Patience patience) {
     if (!moves_safely || core == nullptr) [[unlikely]]
-      return transfer(core, Direction::send, std::addressof(value), patience);
+      return transfer(core, ChanSide::send, std::addressof(value), patience);
     auto& self = static_cast<Channel&>(*core);
     schedule_point();
     self.lock_.lock();
     if (self.size_ == self.capacity_ || !self.receivers_.empty() || self.closed_) {
-      return self.transfer_locked(Direction::send, std::addressof(value), patience);
+      return self.transfer_locked(ChanSide::send, std::addressof(value), patience);
     }
     self.Channel::push(std::addressof(value));
     self.lock_.unlock();
@@ -41,12 +41,12 @@ class alignas(alignof(T) > alignof(ChanCore) ? alignof(T) : alignof(ChanCore)) C
 
   static Transfer receive(ChanCore* core, std::optional<T>& slot, Patience patience) {
     if (!moves_safely || core == nullptr) [[unlikely]]
-      return transfer(core, Direction::receive, std::addressof(slot), patience);
+      return transfer(core, ChanSide::receive, std::addressof(slot), patience);
     auto& self = static_cast<Channel&>(*core);
     schedule_point();
     self.lock_.lock();
     if (self.size_ == 0 || !self.senders_.empty()) {
-      return self.transfer_locked(Direction::receive, std::addressof(slot), patience);
+      return self.transfer_locked(ChanSide::receive, std::addressof(slot), patience);
     }
     self.Channel::pop(std::addressof(slot));
     self.lock_.unlock();

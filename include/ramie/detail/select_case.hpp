@@ -24,7 +24,7 @@ struct SelectCase {
   };
 
   Kind kind;
-  Direction direction;
+  ChanSide direction;
   /// Null unless this is a transfer on a channel that is not nil.
   ChanCore* channel;
   union {
@@ -62,7 +62,7 @@ class CaseChannel {
   explicit CaseChannel(ChanHandle&& temporary) noexcept
       : core_(core_of(temporary)), kept_(std::move(temporary)) {}
 
-  SelectCase describe(Direction direction, void* data) const noexcept {
+  SelectCase describe(ChanSide direction, void* data) const noexcept {
     return {SelectCase::Kind::transfer, direction, core_, {data}};
   }
 
@@ -121,7 +121,7 @@ class Inbox<T> {
 
 template <class T, class F>
 struct [[nodiscard]] RecvCase {
-  SelectCase prepare() { return channel.describe(Direction::receive, std::addressof(inbox.empty_slot())); }
+  SelectCase prepare() { return channel.describe(ChanSide::receive, std::addressof(inbox.empty_slot())); }
 
   decltype(auto) run() {
     if constexpr (std::invocable<F&, std::optional<T>>) {
@@ -141,7 +141,7 @@ struct [[nodiscard]] RecvCase {
 /// `Value` is the channel's type, or a reference to it.
 template <class Value, class F>
 struct [[nodiscard]] SendCase {
-  SelectCase prepare() noexcept { return channel.describe(Direction::send, std::addressof(value)); }
+  SelectCase prepare() noexcept { return channel.describe(ChanSide::send, std::addressof(value)); }
   decltype(auto) run() { return handler(); }
 
   CaseChannel channel;
