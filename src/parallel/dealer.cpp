@@ -42,7 +42,7 @@ Span Dealer::cut_chunk(std::uint64_t grain) noexcept {
   Span& source = taken_back_.empty() ? fresh_ : taken_back_.back();
   std::uint64_t size = std::min({grain, largest_chunk_, source.size()});
   // Chunks shrink towards the end, so that the lanes finish together.
-  if (procs_ > 1 && size > 1 && size > source.size() / (2 * procs_)) size = source.size() / (2 * procs_) + 1;
+  if (shared_ && procs_ > 1 && size > source.size() / (2 * procs_)) size = source.size() / (2 * procs_) + 1;
   const Span chunk{source.begin, source.begin + size};
   source.begin = chunk.end;
   if (source.empty() && !taken_back_.empty()) taken_back_.pop_back();

@@ -15,6 +15,9 @@ class Grain {
  public:
   [[nodiscard]] std::uint64_t size() const noexcept { return size_; }
 
+  /// True before the first chunk and then before every few: the time for checks that tiny chunks would feel.
+  [[nodiscard]] bool begins_step() const noexcept { return chunks_ % chunks_per_step == 0; }
+
   /// After each chunk. `shared` says that the loop has lasted long enough for another fiber to join it.
   void adapt(bool shared) noexcept {
     if (++chunks_ % chunks_per_step != 0) return;

@@ -51,7 +51,7 @@ class Loop {
       schedule_point();
       const auto [chunk, needs_standby, shared] = dealer_.deal(lane, grain.size());
       if (chunk.empty()) break;
-      throw_if_cancelled();
+      if (shared || grain.begins_step()) throw_if_cancelled();
       if (needs_standby) recruit(shared);
       if (chunk.begin != covered.end) {
         keep(covered, std::move(partial));

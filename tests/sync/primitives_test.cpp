@@ -11,7 +11,6 @@ constinit SharedMutex static_shared_mutex;
 constinit CondVar static_cond_var;
 constinit Semaphore static_semaphore{1};
 constinit Event static_event;
-constinit Once static_once;
 
 /// The waiter destroys the primitive and overwrites it at once; a late write by the waker shows in the bytes.
 template <class T>
@@ -335,6 +334,7 @@ TEST(Barrier, ForgetsACancelledArrivalAndADroppedParty) {
 }
 
 TEST(Once, RunsUntilOneCallReturnsWhileTheOthersWait) {
+  Once once;
   int calls = 0;
   std::atomic<int> early = 0;
   on_fibers_and_threads(10, 2, [&] {
@@ -342,9 +342,9 @@ TEST(Once, RunsUntilOneCallReturnsWhileTheOthersWait) {
       sleep_for(1ms);
       if (++calls <= failures) throw std::runtime_error("not yet");
     };
-    if (!throws<std::runtime_error>([&] { call_once(static_once, set_up, 2); }) && calls != 3) ++early;
+    if (!throws<std::runtime_error>([&] { call_once(once, set_up, 2); }) && calls != 3) ++early;
   });
-  EXPECT_TRUE(static_once.done() && early == 0);
+  EXPECT_TRUE(once.done() && early == 0);
 }
 
 TEST(Once, AWaitingCallerCanBeCancelled) {

@@ -313,6 +313,14 @@ TEST(ParallelFor, AnExceptionOrATimeoutEndsEveryBodyFirst) {
   });
 }
 
+TEST(ParallelFor, ACompactCallerMayParkInABody) {
+  run([] {
+    const auto nap = [](int i) { return i % 500 == 499 ? sleep_for(2ms), i : i; };
+    auto sum = spawn({.compact = true}, [&] { return parallel_reduce(0, 2000, 0, nap, std::plus{}); });
+    EXPECT_EQ(sum.join(), 1999 * 1000);
+  });
+}
+
 TEST(ParallelFor, GoesOnAtTheFiberLimit) {
   std::atomic<int> visits = 0;
   run({.max_fibers = 2}, [&] { parallel_for(0, 20, [&](int) { sleep_for(100us), ++visits; }); });
