@@ -3,6 +3,8 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
+#include "runtime/os/thread.hpp"
+
 namespace ramie::detail {
 namespace {
 
@@ -15,7 +17,7 @@ Descriptor::Descriptor() noexcept : Descriptor(-1, Kind::device, Mode::non_block
 }
 
 Descriptor::Descriptor(int fd, Kind kind, Mode mode, Pollable& pollable) noexcept
-    : fd_(fd), kind_(kind), mode_(mode), pollable_(pollable) {}
+    : fd_(fd), kind_(kind), mode_(mode), fork_generation_(fork_generation()), pollable_(pollable) {}
 
 Result<DescriptorRef> Descriptor::open(long fd, Kind kind, Mode mode) {
   if (fd < 0) return os_error(fd);
@@ -83,6 +85,9 @@ Result<void> Descriptor::close_as_user() noexcept {
   const bool in_use = users_ > 1;
   locked.unlock();
 
+  // In a forked child the users and the place in the poller are the parent's.
+  if (fork_generation_ != fork_generation()) return status_of(count_of(system_call(SYS_close, fd_)));
+
   if (in_use) {
     // Each holder of a turn wakes and passes it on, so those queued behind it also come to see the flag.
     pollable_.interrupt(Direction::read);
@@ -93,6 +98,7 @@ Result<void> Descriptor::close_as_user() noexcept {
 
   cleanup.reset();
   pollable_.forget();
+  publish_through_kernel();
   const long result = system_call(SYS_close, fd_);
   // Linux frees the number even when it is interrupted.
   return result == -EINTR ? Result<void>() : status_of(count_of(result));

@@ -15,11 +15,18 @@
 #include <ramie/io/io_handle.hpp>
 
 #include "runtime/events/pollable.hpp"
+#include "runtime/os/sanitizer.hpp"
 #include "runtime/os/syscall.hpp"
 #include "src/io/os_error.hpp"
 #include "src/io/read_buffer.hpp"
 
 namespace ramie::detail {
+
+// ThreadSanitizer sees none of these system calls, so it is told that whatever was done before a write or a
+// close happens before whatever follows a later read.
+inline char io_order;
+inline void publish_through_kernel() noexcept { sanitizer::happens_before(&io_order); }
+inline void observe_through_kernel() noexcept { sanitizer::happens_after(&io_order); }
 
 class Descriptor {
  public:
@@ -94,6 +101,7 @@ class Descriptor {
   const int fd_;
   const Kind kind_;
   const Mode mode_;
+  const unsigned fork_generation_;
   Pollable& pollable_;
 
   // Written under the lock and read anywhere. Pollable::interrupt() publishes them to a waiting operation.

@@ -39,10 +39,12 @@ class Operation {
       share_processor();
       epoch_ = descriptor_.pollable_.epoch(direction_);
       if (const Result<void> allowed = may_go_on(); !allowed) return allowed.error();
+      if (direction_ == Direction::write) publish_through_kernel();
       const long result = still_drained() ? -EAGAIN : call(descriptor_.fd());
       if (result == -EAGAIN) {
         if (const Result<void> waited = wait_for_event(); !waited) return waited.error();
       } else if (result != -EINTR) {
+        if (direction_ == Direction::read) observe_through_kernel();
         return count_of(result);
       }
     }

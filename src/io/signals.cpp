@@ -5,7 +5,6 @@
 #include <ramie/signals.hpp>
 
 #include <linux/futex.h>
-#include <unistd.h>
 
 #include <array>
 #include <atomic>
@@ -18,7 +17,7 @@
 #include <thread>
 
 #include "runtime/os/syscall.hpp"
-#include "src/io/os_error.hpp"
+#include "runtime/os/thread.hpp"
 
 namespace ramie {
 namespace {
@@ -121,7 +120,8 @@ class Relay {
 
   /// A forked child inherits the thread's handle, which it can neither join nor destroy, but not the thread.
   void forget_parents_thread() noexcept {
-    if (std::exchange(process_, getpid()) != getpid()) std::construct_at(&thread_);
+    const unsigned current = detail::fork_generation();
+    if (std::exchange(generation_, current) != current) std::construct_at(&thread_);
   }
 
   std::mutex mutex_;
@@ -129,7 +129,7 @@ class Relay {
   SignalSet handled_;
   std::array<struct sigaction, NSIG> previous_{};
   std::thread thread_;
-  pid_t process_ = 0;
+  unsigned generation_ = 0;
 };
 
 void SignalChannel::destroy() noexcept {

@@ -49,7 +49,7 @@ Result<std::string> take_line(ReadBuffer& unread, std::size_t length, std::size_
 /// How much more a file says that it holds. Other streams, and files under /proc, say 0.
 std::size_t expected_rest(const Descriptor& descriptor) noexcept {
   if (descriptor.kind() != Descriptor::Kind::file) return 0;
-  struct stat status {};
+  struct stat status{};
   detail::system_call(SYS_fstat, descriptor.fd(), &status);
   const long position = detail::system_call(SYS_lseek, descriptor.fd(), 0, SEEK_CUR);
   return S_ISREG(status.st_mode) && position >= 0 ? std::max(status.st_size - position, 0L) : 0;

@@ -82,6 +82,7 @@ Result<DescriptorRef> accept_socket(const DescriptorRef& listener, SocketAddress
 namespace ramie::net {
 
 Status Connection::shutdown_write() const noexcept {
+  detail::publish_through_kernel();
   return detail::status_of(detail::Use(descriptor()).call(SYS_shutdown, SHUT_WR));
 }
 

@@ -13,6 +13,16 @@ using detail::Direction;
 using detail::SocketAddress;
 using detail::system_call;
 
+namespace {
+
+Result<Address> destination(std::string_view text) {
+  const Result<detail::Endpoint> endpoint = detail::parse_endpoint(text, detail::PortIs::required);
+  if (!endpoint) return endpoint.error();
+  return detail::preferred_address(*endpoint);
+}
+
+}  // namespace
+
 Result<UdpSocket> UdpSocket::bind(std::string_view address) {
   detail::refuse_in_simulation("net::UdpSocket::bind");
   const Result<Address> local = detail::address_to_bind(address);
@@ -25,9 +35,7 @@ Result<UdpSocket> UdpSocket::bind(std::string_view address) {
 
 Result<UdpSocket> UdpSocket::connect(std::string_view address) {
   detail::refuse_in_simulation("net::UdpSocket::connect");
-  const Result<detail::Endpoint> endpoint = detail::parse_endpoint(address, detail::PortIs::required);
-  if (!endpoint) return endpoint.error();
-  const Result<Address> chosen = detail::preferred_address(*endpoint);
+  const Result<Address> chosen = destination(address);
   if (!chosen) return chosen.error();
   const SocketAddress remote(*chosen);
   Result<DescriptorRef> socket = detail::open_socket(remote.family(), SOCK_DGRAM);
@@ -56,6 +64,13 @@ Result<std::size_t> UdpSocket::send_to(Bytes data, const Address& to) const {
   return detail::perform(descriptor(), Direction::write, [&](int fd) {
     return system_call(SYS_sendto, fd, data.data(), data.size(), MSG_NOSIGNAL, remote.data(), remote.size);
   });
+}
+
+Result<std::size_t> UdpSocket::send_to(Bytes data, std::string_view to) const {
+  const UdpSocket self = share();  // This handle may move during the lookup.
+  const Result<Address> address = destination(to);
+  if (!address) return address.error();
+  return self.send_to(data, *address);
 }
 
 Result<std::size_t> UdpSocket::send(Bytes data) const {

@@ -2,7 +2,6 @@
 
 #include <sys/stat.h>
 #include <sys/un.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -12,6 +11,7 @@
 #include <ramie/cancel.hpp>
 #include <ramie/sleep.hpp>
 
+#include "runtime/os/thread.hpp"
 #include "src/net/socket.hpp"
 
 namespace ramie::net {
@@ -44,7 +44,8 @@ class SocketFile final : public detail::Attachment {
   SocketFile(const SocketFile&) = delete;
   SocketFile& operator=(const SocketFile&) = delete;
   ~SocketFile() override {
-    if (getpid() == maker_ && identity() == identity_) system_call(SYS_unlink, path_.c_str());
+    if (detail::fork_generation() == generation_ && identity() == identity_)
+      system_call(SYS_unlink, path_.c_str());
   }
 
  private:
@@ -56,7 +57,7 @@ class SocketFile final : public detail::Attachment {
 
   std::string path_;
   std::pair<dev_t, ino_t> identity_;
-  pid_t maker_ = getpid();
+  unsigned generation_ = detail::fork_generation();
 };
 
 }  // namespace

@@ -3,9 +3,8 @@
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <sys/resource.h>
-
-#include <algorithm>
-#include <atomic>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "src/net/endpoint.hpp"
 #include "tests/io/io_support.hpp"
@@ -127,6 +126,20 @@ TEST(Tcp, APortInUseIsFreeAsSoonAsCloseReturns) {
   });
 }
 
+TEST(Tcp, AForkedChildThatClosesAListenerLeavesTheParentsWorking) {
+  run([] {
+    const auto listener = *net::listen("127.0.0.1:0");
+    auto acceptor = spawn_waiting([&] { return listener.accept(); });
+    const pid_t child = fork();
+    if (child == 0) _exit(listener.close() ? 0 : 1);
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_TRUE(net::dial(listener.local_address()));
+    EXPECT_TRUE(acceptor.join());
+  });
+}
+
 TEST(Tcp, RunningOutOfDescriptorsLosesNoConnection) {
   run([] {
     const auto listener = *net::listen("127.0.0.1:0");
@@ -200,7 +213,9 @@ TEST(Udp, KeepsBoundariesAndSaysWhoSentWhat) {
     const net::Datagram datagram = *server.recv_from(buffer);
     EXPECT_TRUE(datagram.truncated && datagram.size == 4 && datagram.from == client.local_address());
     server.send_to("ok", datagram.from).value();
+    server.send_to("again", datagram.from.to_string()).value();
     EXPECT_EQ(*client.recv(buffer), 2U);
+    EXPECT_EQ(*client.recv(buffer), 4U);
     EXPECT_EQ(client.send(std::string(70'000, 'x')).error(), std::errc::message_size);
   });
 }

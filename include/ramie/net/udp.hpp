@@ -33,6 +33,8 @@ class UdpSocket : public Socket<IoHandle> {
 
   /// Sends one datagram and gives its size.
   Result<std::size_t> send_to(Bytes data, const Address& to) const;
+  /// The same, to "host:port", which it resolves each time.
+  Result<std::size_t> send_to(Bytes data, std::string_view to) const;
   /// The same, to the address given to `connect`.
   Result<std::size_t> send(Bytes data) const;
 
