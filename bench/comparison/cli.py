@@ -74,7 +74,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     arguments.suite = choose_suites(arguments.suite, arguments.workloads)
     for workload in arguments.workloads or []:
-        if not any(workload in suite.defaults.workloads for suite in arguments.suite.values()):
+        if not any(workload in suite.workloads for suite in arguments.suite.values()):
             parser.error(f"{workload} is in the suite {home_of(workload)}: add that to --suite")
     return arguments
 
@@ -90,7 +90,7 @@ def choose_suites(names: list[str] | None, workloads: list[str] | None) -> dict[
 
 def select(suite: Suite, arguments: argparse.Namespace) -> Selection:
     defaults = suite.defaults
-    workloads = [name for name in defaults.workloads if name in (arguments.workloads or WORKLOADS)]
+    workloads = [name for name in suite.workloads if name in (arguments.workloads or defaults.workloads)]
     return Selection(workloads, arguments.procs or defaults.procs, arguments.size or defaults.sizes)
 
 

@@ -230,6 +230,7 @@ void post(Trial& trial) {
     check(sum == threads * sum_below(each), "every job ran once");
     return threads * each;
   });
+  note_scheduler_counts(trial);
 }
 
 }  // namespace

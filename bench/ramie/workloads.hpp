@@ -19,10 +19,21 @@ Workloads io_workloads();
 Workloads latency_workloads();
 Workloads compute_workloads();
 
+inline void note_scheduler_counts(Trial& trial) {
+  const ramie::Stats stats = ramie::stats();
+  trial.note("steals", static_cast<double>(stats.steals));
+  trial.note("failed_searches", static_cast<double>(stats.failed_searches));
+  trial.note("worker_wakeups", static_cast<double>(stats.worker_wakeups));
+  trial.note("hand_offs", static_cast<double>(stats.hand_offs));
+}
+
 /// Runs `workload` as the first fiber of a runtime with default options.
 template <void (*workload)(Trial&)>
 void in_runtime(Trial& trial) {
-  ramie::run({.procs = trial.procs}, [&] { workload(trial); });
+  ramie::run({.procs = trial.procs}, [&] {
+    workload(trial);
+    note_scheduler_counts(trial);
+  });
 }
 
 /// Runs `body(0)` to `body(count - 1)` at once and adds up their results.

@@ -19,3 +19,8 @@ class Suite:
     defaults: Selection
     peers: Sequence[str]
     run: Callable[[Selection, Results], Section]
+    on_request: Sequence[str] = ()  # Workloads that it runs only when they are named.
+
+    @property
+    def workloads(self) -> list[str]:
+        return [*self.defaults.workloads, *self.on_request]

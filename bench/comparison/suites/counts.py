@@ -9,7 +9,7 @@ from itertools import product
 from ..measure import Results, Run, RunFailed, parse_report
 from ..programs import RAMIE
 from ..report import Section, Table, figure, ratio
-from . import Selection, Suite, core
+from . import Selection, Suite, core, wide
 
 REPEATS = 3
 PER = 1000
@@ -17,9 +17,9 @@ PER = 1000
 COUNTERS = {
     "context_switches": "thread switches",
     "steals": "steals",
-    "failed_steals": "failed steals",
-    "worker_wakes": "worker wake-ups",
-    "handoffs": "hand-offs",
+    "failed_searches": "failed searches",
+    "worker_wakeups": "worker wake-ups",
+    "hand_offs": "hand-offs",
 }
 SYSTEM_CALLS = {"syscalls:sys_enter_futex": "futex calls", "raw_syscalls:sys_enter": "system calls"}
 PERF = ["perf", "stat", "-x,", "-e", ",".join(SYSTEM_CALLS)]
@@ -76,4 +76,9 @@ def run_suite(selection: Selection, results: Results) -> Section:
     return Section([Table(title, header, [cells(run) for run in runs])])
 
 
-SUITE = Suite(Selection(list(core.TARGETS), procs=[2, 16, 64], sizes=["large"]), [], run_suite)
+SUITE = Suite(
+    Selection(list(core.TARGETS), procs=[2, 16, 64], sizes=["large"]),
+    [],
+    run_suite,
+    on_request=wide.SUITE.defaults.workloads,
+)
