@@ -63,6 +63,7 @@ class RunQueue {
     while (distance(position(head), last) >= 0) {
       if (head_.compare_exchange_weak(head, head + one_tag, seq_cst, relaxed)) {
         highest_tail_ = last;
+        if (position(head) == last) drains_.store(drains_.load(relaxed) + 1, relaxed);
         return slot(last).load(relaxed);
       }
     }
@@ -84,18 +85,18 @@ class RunQueue {
 
   /// What the queue held at one moment.
   struct Mark {
-    std::uint32_t tag = 0;
+    std::uint32_t drains = 0;
     std::uint32_t end = 0;
   };
 
   /// Anyone.
-  [[nodiscard]] Mark mark() const noexcept { return {tag(head_.load(relaxed)), tail_.load(relaxed)}; }
+  [[nodiscard]] Mark mark() const noexcept { return {drains_.load(relaxed), tail_.load(relaxed)}; }
 
   /// Anyone. A hint that the oldest item has been waiting since `mark`.
   [[nodiscard]] bool waiting_since(Mark mark) const noexcept {
-    const Head head = head_.load(relaxed);
-    const std::int32_t left = distance(position(head), mark.end);
-    return tag(head) == mark.tag && left > 0 && left <= static_cast<std::int32_t>(Capacity) && !empty();
+    const std::int32_t left = distance(position(head_.load(relaxed)), mark.end);
+    return drains_.load(relaxed) == mark.drains && left > 0 && left <= static_cast<std::int32_t>(Capacity) &&
+           !empty();
   }
 
  private:
@@ -104,7 +105,6 @@ class RunQueue {
   static constexpr Head one_tag = Head{1} << 32;
 
   static std::uint32_t position(Head head) noexcept { return static_cast<std::uint32_t>(head); }
-  static std::uint32_t tag(Head head) noexcept { return static_cast<std::uint32_t>(head >> 32); }
   static Head advanced(Head head, std::uint32_t count) noexcept {
     return (head & ~(one_tag - 1)) | (position(head) + count);
   }
@@ -123,6 +123,8 @@ class RunQueue {
 
   Atomic<Head> head_{0};
   Atomic<std::uint32_t> tail_{0};
+  /// How often pop_newest() has taken the oldest item, which leaves the head where it was.
+  Atomic<std::uint32_t> drains_{0};
   /// The owner's own: the furthest that the tail has been under the present tag.
   std::uint32_t highest_tail_ = 0;
   Atomic<T> slots_[Capacity]{};
