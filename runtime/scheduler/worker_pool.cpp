@@ -156,7 +156,9 @@ void WorkerPool::wake_for_mail(Worker& worker) noexcept {
   // Either this sees the worker asleep, or sleep() sees the mail.
   if (worker.state.load(seq_cst) == Worker::State::awake) return;
   Guard guard(lock_);
-  if (worker.state.load(relaxed) != Worker::State::awake) rouse(guard, worker, {});
+  // By now it may have read the mail unaided, and even have retired.
+  const Worker::State state = worker.state.load(relaxed);
+  if (state == Worker::State::sleeping || state == Worker::State::listening) rouse(guard, worker, {});
 }
 
 bool WorkerPool::run_on_spare_thread(Fiber& fiber) noexcept {
