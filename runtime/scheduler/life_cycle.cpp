@@ -1,5 +1,7 @@
 // How a runtime ends: its main fiber returns, it deadlocks, or it is shut down.
 
+#include <algorithm>
+
 #include <ramie/runtime.hpp>
 
 #include "runtime/fiber/fiber_pool.hpp"
@@ -18,13 +20,15 @@ constexpr WaitReason on_shutdown{.text = "a runtime to shut down", .cancellable 
 
 WaitStatus Scheduler::await_news(Locked& locked, const WaitReason& why, TimePoint deadline) noexcept {
   const std::size_t is_thread = Waiter::current().is_fiber ? 0 : 1;
+  const std::uint64_t heard = news_;
   waiting_threads_ += is_thread;
+  monitor.wake_if_dozing();  // It looks for deadlock only while somebody waits here.
   const WaitStatus status = audience_.wait(locked, why, deadline).status;
   if (status == WaitStatus::woken) {
     news_lock_.lock();
     locked.adopt(news_lock_);
   }
-  waiting_threads_ -= is_thread;
+  if (news_ == heard) waiting_threads_ -= is_thread;
   return status;
 }
 
@@ -32,6 +36,7 @@ void Scheduler::announce() noexcept {
   WakeList woken;
   const Locked locked(news_lock_);
   ++news_;
+  waiting_threads_ = 0;  // At once: a thread that has been told may wake a fiber, however late it runs.
   audience_.claim_all(woken);
 }
 
@@ -44,7 +49,6 @@ void Scheduler::main_ended(bool& ended) noexcept {
 }
 
 void Scheduler::await_main(Fiber& main, const bool& ended) {
-  monitor.wake_if_dozing();
   std::shared_ptr<const std::string> deadlock;
   for (const WaitReason* why = &on_main;;) {
     Locked locked(news_lock_);
@@ -73,7 +77,6 @@ void Scheduler::shut_down() noexcept {
     cancel_all();
     cancelled_all_.store(true, seq_cst);
   }
-  monitor.wake_if_dozing();
 
   for (TimePoint complain_at = Clock::now() + patience; stage.load(seq_cst) != Stage::stopped;) {
     Locked locked(news_lock_);
@@ -84,7 +87,8 @@ void Scheduler::shut_down() noexcept {
     if (stuck || all_ended()) break;
 
     Locked waiting(news_lock_);
-    if (news_ == heard && await_news(waiting, on_shutdown, complain_at) == WaitStatus::timed_out) {
+    if (news_ != heard || stage.load(seq_cst) == Stage::stopped) continue;
+    if (await_news(waiting, on_shutdown, complain_at) == WaitStatus::timed_out) {
       waiting.unlock();
       report("the shutdown is held up by fibers that have not ended although they are cancelled:" +
              list_fibers());
@@ -97,6 +101,7 @@ void Scheduler::shut_down() noexcept {
 
 void Scheduler::on_all_asleep() noexcept {
   if (stage.load(seq_cst) == Stage::stopping) announce();
+  monitor.wake_if_dozing();  // A pinned fiber may have run without a processor, unseen, and be stuck now.
 }
 
 // A fiber that parks after the scan has passed it sees the stage for itself.
@@ -141,7 +146,8 @@ Scheduler::Prospect Scheduler::prospect() noexcept {
     known_threads += waiting_threads_;
   }
   if (process_threads == 0) return Prospect::will_run;
-  if (process_threads > known_threads) return Prospect::up_to_other_threads;
+  // Counted again, or a thread that has started since could be known in place of a stranger.
+  if (std::max(process_threads, process_thread_count()) > known_threads) return Prospect::up_to_other_threads;
 
   bool any = false;
   const bool all_stuck = FiberPool::instance().for_each_live(*this, [&](const Fiber& fiber) {
@@ -154,6 +160,8 @@ Scheduler::Prospect Scheduler::prospect() noexcept {
 
 bool Scheduler::check_for_deadlock() noexcept {
   const bool was_cancelled = cancelled_all_.load(seq_cst);
+  // If the last worker to count as awake was one whose thread could not be made, nobody has said so.
+  if (was_cancelled && all_ended()) announce();
   const Prospect found = prospect();
   if (found != Prospect::stuck) return found == Prospect::up_to_other_threads;
   auto listing = std::make_shared<const std::string>(list_fibers());

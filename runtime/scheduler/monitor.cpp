@@ -180,7 +180,9 @@ bool Monitor::do_chores(TimePoint now) noexcept {
 void Monitor::doze(TimePoint now) noexcept {
   // Either wake_if_dozing() sees this, or what its caller did before is seen below.
   dozing_.store(true, seq_cst);
-  if (scheduler_.workers.idle.all_idle(scheduler_.settings.procs) && !scheduler_.has_shared_work()) {
+  // An idle processor has work of its own if no thread could be found for it.
+  if (scheduler_.workers.idle.all_idle(scheduler_.settings.procs) && !scheduler_.has_shared_work() &&
+      !scheduler_.has_local_work()) {
     scheduler_.netpoller.cover();
     TimePoint until = std::max(next_chores_, now + 10 * slow_tick);
     while (!doorbell_.wait(until)) until = do_chores(real_now()) ? next_chores_ : no_deadline;
