@@ -98,12 +98,14 @@ void Group::leave(Child& child) noexcept {
   claim_ready(woken);
 }
 
-void Group::wait(const WaitReason& why) noexcept {
+WaitStatus Group::wait(const WaitReason& why) noexcept {
   schedule_point();
   for (const WaitReason* reason = &why;; reason = &draining) {
     {
       Locked locked(guard_);
-      if (settled() || waiters_.wait(locked, *reason).status == WaitStatus::woken) return;
+      if (settled() || waiters_.wait(locked, *reason).status == WaitStatus::woken) {
+        return reason == &why ? WaitStatus::woken : WaitStatus::cancelled;
+      }
     }
     cancel();
   }

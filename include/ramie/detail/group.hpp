@@ -68,8 +68,9 @@ class Group {
   template <OnError on_error, class F>
   void start(FiberCell& cell, F&& f, Seat seat = Seat::unreserved);
 
-  /// Returns once the count is zero and every child has ended. A cancelled caller cancels the group first.
-  void wait(const WaitReason& why) noexcept;
+  /// Returns once the count is zero and every child has ended. A cancelled caller cancels the group first,
+  /// and gets `cancelled`.
+  WaitStatus wait(const WaitReason& why) noexcept;
 
   /// Cancels the children, and those started before the next reset().
   void cancel() noexcept;
@@ -84,8 +85,7 @@ class Group {
   /// wait() and reset(). Then rethrows the first failure, or throws `Cancelled` if the caller's cancellation
   /// may have cut the children short.
   void join(const WaitReason& why) {
-    wait(why);
-    if (cancelled()) [[unlikely]]
+    if (wait(why) == WaitStatus::cancelled || cancelled()) [[unlikely]]
       reset_and_throw();
   }
 
