@@ -25,7 +25,6 @@ Result<void> Operation::wait_for_turn() {
     if (result.status == WaitStatus::cancelled) throw_cancelled();
     has_turn_ = result.status == WaitStatus::woken && result.note == Descriptor::your_turn;
   }
-  if (descriptor_.closed()) return Error::closed;
   return {};
 }
 

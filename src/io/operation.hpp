@@ -29,8 +29,12 @@ class Operation {
   /// Waits for the turn. It comes first, and nothing follows if it fails.
   Result<void> begin() {
     throw_if_cancelled();
-    if (descriptor_.closed()) return Error::closed;
-    return has_turn_ ? Result<void>() : wait_for_turn();
+    if (!has_turn_) [[unlikely]] {
+      if (const Result<void> waited = wait_for_turn(); !waited) return waited;
+    }
+    // A read that has bytes in hand may never come to retry().
+    if (direction_ == Direction::read && !descriptor_.unread.empty()) return may_go_on();
+    return descriptor_.closed() ? Error::closed : Result<void>();
   }
 
   /// Makes a system call, given the descriptor's number, until it gives something other than EAGAIN.

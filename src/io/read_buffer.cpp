@@ -6,7 +6,7 @@
 namespace ramie::detail {
 namespace {
 
-constexpr std::size_t smallest = 512;  // All that a connection of short lines ever holds.
+constexpr std::size_t smallest = 64;   // A million quiet connections may each hold one.
 constexpr std::size_t roomy = 65'536;  // Larger reads save next to nothing.
 
 }  // namespace

@@ -21,7 +21,7 @@ class ReadBuffer {
   void append(Bytes data);
 
   /// Room for at least `wanted` more bytes, of which commit() keeps the first `count`.
-  Buffer room(std::size_t wanted = 1);
+  Buffer room(std::size_t wanted);
   void commit(std::size_t count) noexcept { end_ += count; }
 
  private:

@@ -19,6 +19,9 @@ using detail::ReadBuffer;
 
 namespace {
 
+constexpr std::size_t small_read = 2048;  // Copying this much costs less than a system call.
+constexpr std::size_t usual_line = 512;
+
 /// At least one byte from the kernel, into a buffer that is not empty.
 inline Result<std::size_t> receive(Operation& operation, Buffer buffer) {
   const Descriptor& descriptor = operation.descriptor();
@@ -29,11 +32,40 @@ inline Result<std::size_t> receive(Operation& operation, Buffer buffer) {
   return count;
 }
 
-Result<void> read_ahead(Operation& operation, std::size_t room = 1) {
+Result<void> read_ahead(Operation& operation, std::size_t room) {
   ReadBuffer& unread = operation.descriptor().unread;
   const Result<std::size_t> count = receive(operation, unread.room(room));
   if (count) unread.commit(*count);
   return detail::status_of(count);
+}
+
+/// Asking for more than is needed makes the read a short one, which spares the next an EAGAIN, and brings a
+/// message's body along with its header.
+Result<std::size_t> fill_by_reading_ahead(Operation& operation, Buffer buffer) {
+  ReadBuffer& unread = operation.descriptor().unread;
+  while (unread.bytes().size() < buffer.size()) {
+    const Result<void> more = read_ahead(operation, buffer.size() - unread.bytes().size() + 1);
+    if (!more) return more.error();
+  }
+  return unread.take(buffer);
+}
+
+Result<std::size_t> fill_in_place(Operation& operation, Buffer buffer) {
+  ReadBuffer& unread = operation.descriptor().unread;
+  std::size_t filled = unread.empty() ? 0 : unread.take(buffer);
+  Result<std::size_t> count = filled;
+  try {
+    while (count && filled < buffer.size()) {
+      count = receive(operation, {buffer.data() + filled, buffer.size() - filled});
+      filled += count.value_or(0U);
+    }
+  } catch (const Cancelled&) {
+    unread.append({buffer.data(), filled});
+    throw;
+  }
+  if (count) return filled;
+  unread.append({buffer.data(), filled});
+  return count;
 }
 
 /// Takes the `length` bytes of a line and the `ending` after them.
@@ -68,21 +100,8 @@ Result<std::size_t> Stream::read(Buffer buffer) const {
 Result<std::size_t> Stream::read_exact(Buffer buffer) const {
   Operation operation(descriptor(), Direction::read);
   if (const Result<void> begun = operation.begin(); !begun) return begun.error();
-  ReadBuffer& unread = operation.descriptor().unread;
-  std::size_t filled = unread.empty() ? 0 : unread.take(buffer);
-  Result<std::size_t> count = filled;
-  try {
-    while (count && filled < buffer.size()) {
-      count = receive(operation, {buffer.data() + filled, buffer.size() - filled});
-      filled += count.value_or(0U);
-    }
-  } catch (const Cancelled&) {
-    unread.append({buffer.data(), filled});
-    throw;
-  }
-  if (count) return filled;
-  unread.append({buffer.data(), filled});
-  return count;
+  const bool small = buffer.size() <= small_read && operation.descriptor().kind() == Descriptor::Kind::tcp;
+  return small ? fill_by_reading_ahead(operation, buffer) : fill_in_place(operation, buffer);
 }
 
 Result<std::string> Stream::read_line(std::size_t limit) const {
@@ -95,7 +114,7 @@ Result<std::string> Stream::read_line(std::size_t limit) const {
     if (newline != std::string_view::npos) return take_line(unread, newline, 1, limit);
     searched = held.size();
     if (searched - (held.ends_with('\r') ? 1 : 0) > limit) return IoError::line_too_long;
-    if (const Result<void> more = read_ahead(operation); !more) {
+    if (const Result<void> more = read_ahead(operation, usual_line); !more) {
       if (more.error() != Error::eof || searched == 0) return more.error();
       return take_line(unread, searched, 0, limit);
     }
@@ -109,7 +128,8 @@ Result<std::string> Stream::read_all(std::size_t limit) const {
   Result<void> more;
   for (std::size_t expected = expected_rest(operation.descriptor()); more; expected = 0) {
     if (unread.bytes().size() + expected > limit) return IoError::input_too_long;
-    more = read_ahead(operation, expected + 1);  // The spare byte is for the read that finds the end.
+    more =
+        read_ahead(operation, expected + usual_line);  // The spare room is for the read that finds the end.
   }
   if (more.error() != Error::eof) return more.error();
   return take_line(unread, unread.bytes().size(), 0, limit);

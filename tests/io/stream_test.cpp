@@ -136,20 +136,22 @@ TEST(Stream, AResetIsAnErrorForReaderAndWriterAndRaisesNoSignal) {
 }
 
 TEST(Stream, AFailedReadExactLosesNothing) {
-  run([] {
-    const Link link = connected();
-    std::string text(8, ' ');
-    link.client.write("ab").value();
-    EXPECT_EQ(with_timeout(5ms, [&] { return link.server.read_exact(text); }).error(), Error::timed_out);
-    link.client.write("cd").value();
-    link.server.set_read_deadline(5ms);
-    EXPECT_EQ(link.server.read_exact(text).error(), Error::timed_out);
-    link.server.set_read_deadline(no_deadline);
-    link.client.write("ef").value();
-    link.client.close();
-    EXPECT_EQ(link.server.read_exact(text).error(), Error::eof);
-    EXPECT_EQ(*link.server.read_all(), "abcdef");
-  });
+  // A small buffer is filled by reading ahead, and a large one in place.
+  for (const std::size_t size : {8, 8000})
+    run([size] {
+      const Link link = connected();
+      std::string text(size, ' ');
+      link.client.write("ab").value();
+      EXPECT_EQ(with_timeout(5ms, [&] { return link.server.read_exact(text); }).error(), Error::timed_out);
+      link.client.write("cd").value();
+      link.server.set_read_deadline(5ms);
+      EXPECT_EQ(link.server.read_exact(text).error(), Error::timed_out);
+      link.server.set_read_deadline(no_deadline);
+      link.client.write("ef").value();
+      link.client.close();
+      EXPECT_EQ(link.server.read_exact(text).error(), Error::eof);
+      EXPECT_EQ(*link.server.read_all(), "abcdef");
+    });
 }
 
 TEST(Stream, LinesComeWholeHoweverTheyAreCut) {

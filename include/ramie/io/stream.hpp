@@ -24,7 +24,7 @@ class Stream : public IoHandle {
   Result<std::size_t> read(Buffer buffer) const;
   Result<std::size_t> read(void* data, std::size_t size) const { return read({data, size}); }
 
-  /// Fills `buffer` and gives its size, or `Error::eof` if the stream ends first.
+  /// Fills `buffer` and gives its size, or `Error::eof` if the stream ends first. On TCP it may read ahead.
   Result<std::size_t> read_exact(Buffer buffer) const;
   Result<std::size_t> read_exact(void* data, std::size_t size) const { return read_exact({data, size}); }
 
