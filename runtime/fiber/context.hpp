@@ -58,16 +58,22 @@ inline constexpr std::uint32_t mxcsr_status_bits = 0x3f;
   return arrival;
 }
 
-/// jump() as a tail call, for a caller whose own caller goes on without returning. `Result` is any two words.
-/// The two sides pool their floating-point status bits in `status`, which saves reading MXCSR.
+/// Boost's own jump, for a tail call from a function whose caller goes on without returning. `Result` is any
+/// two words.
 template <class Result>
-[[gnu::always_inline]] inline Result tail_jump(Context to, std::uintptr_t data,
-                                               std::uint32_t& status) noexcept {
-  auto& saved = *static_cast<std::uint32_t*>(to);
-  status |= saved & mxcsr_status_bits;
-  saved |= status;
+auto* bare_jump() noexcept {
   const auto function = reinterpret_cast<void (*)()>(&boost::context::detail::jump_fcontext);
-  return reinterpret_cast<Result (*)(Context, std::uintptr_t) noexcept>(function)(to, data);
+  return reinterpret_cast<Result (*)(Context, void*) noexcept>(function);
+}
+
+/// What jump() does for MXCSR, without reading it: two sides that take turns pool their status bits.
+inline Context with_pooled_status(Context to, std::uint32_t& status) noexcept {
+  auto& saved = *static_cast<std::uint32_t*>(to);
+  if ((saved & mxcsr_status_bits) != status) [[unlikely]] {
+    status |= saved & mxcsr_status_bits;
+    saved |= status;
+  }
+  return to;
 }
 
 inline std::uintptr_t stack_pointer() noexcept {

@@ -16,6 +16,8 @@ class Image {
   /// Null if there is no memory. `live` is whole words that nobody can write; `record` is any heap address.
   static Image* of(std::span<const std::byte> live, const void* record) noexcept;
 
+  [[nodiscard]] std::size_t live_size() const noexcept { return words_ * sizeof(std::uint64_t); }
+
   /// Writes the words back below `top`. Safe in a signal handler; one thread at a time.
   bool restore(std::byte* top, const void* record, OwnMemory& memory) const noexcept;
 

@@ -12,7 +12,7 @@ namespace ramie::detail {
 namespace {
 
 /// Load that comes back within this time finds its stacks warm.
-constexpr Duration sweep_period = 1400ms;
+constexpr Duration sweep_period = 1s;
 
 bool is_wiped(Slab& slab) {
   return std::ranges::none_of(slab.blocks(), [](const Block& block) { return block.dirty != 0; });

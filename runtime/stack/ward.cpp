@@ -69,20 +69,22 @@ bool Ward::seal(Block::Bits run) noexcept {
   const Pages all = pages(run);
   if (guard_kind(run) != GuardKind::marker) {
     if (!protect(all, Access::none)) return false;
-    advise(all, Advice::drop);
-    return true;
-  }
-  if (advise(all, Advice::install_markers)) {
+  } else if (advise_live_pages(run, Advice::install_markers)) {
     protect(all, Access::read_write);
-    return true;
+  } else {
+    // After mlockall() the advice is refused whole. Trying it on a guard tells that from a partial failure.
+    if (!advise(slot(std::countr_zero(run)).guard(), Advice::install_markers)) return false;
+    fatal("cannot pack a compact fiber's stack: the system is out of memory");
   }
-  // After mlockall() the advice is refused whole. Trying it on a guard tells that from a partial failure.
-  if (!advise(slot(std::countr_zero(run)).guard(), Advice::install_markers)) return false;
-  fatal("cannot pack a compact fiber's stack: out of memory for page tables");
+  advise(all, Advice::drop);
+  return true;
 }
 
 void Ward::unpack(Block::Bits run, OwnMemory& memory) noexcept {
-  bool restored = memory.open() && (guard_kind(run) != GuardKind::marker || remove_markers(run));
+  bool restored = memory.open();
+  if (restored && guard_kind(run) == GuardKind::marker) {
+    restored = protect(pages(run), Access::none) && advise_live_pages(run, Advice::remove_markers);
+  }
   for_each_bit(run, [&](int bed) {
     restored = restored && beds_[bed].image->restore(stack(bed).top, beds_[bed].tenant, memory);
   });
@@ -95,11 +97,15 @@ void Ward::unpack(Block::Bits run, OwnMemory& memory) noexcept {
   packed_ &= ~run;
 }
 
-bool Ward::remove_markers(Block::Bits run) noexcept {
-  static std::array<Pages, Block::slots> stacks;  // The caller's stack may be nearly full.
+bool Ward::advise_live_pages(Block::Bits run, Advice advice) noexcept {
+  static std::array<Pages, Block::slots> live;  // The caller's stack may be nearly full.
   std::size_t count = 0;
-  for_each_bit(run, [&](int bed) { stacks[count++] = slot(bed).stack_pages(); });
-  return protect(pages(run), Access::none) && advise_each({stacks.data(), count}, Advice::remove_markers);
+  for_each_bit(run, [&](int bed) {
+    std::byte* end = slot(bed).whole().end();
+    const std::size_t size = round_up(end - stack(bed).top + beds_[bed].image->live_size(), page_size);
+    live[count++] = {end - size, size};
+  });
+  return advise_each({live.data(), count}, advice);
 }
 
 void Ward::discard_images(Block::Bits run) noexcept {

@@ -63,7 +63,7 @@ class Ward {
   [[nodiscard]] Stack stack(int bed) const noexcept { return slot(bed).stack(guard_kind(Block::bit(bed))); }
   bool copy_out(Block::Bits run, const StackPointers& stack_pointers) noexcept;
   bool seal(Block::Bits run) noexcept;
-  bool remove_markers(Block::Bits run) noexcept;
+  bool advise_live_pages(Block::Bits run, Advice advice) noexcept;
   void discard_images(Block::Bits run) noexcept;
 
   Slab& slab_;

@@ -59,10 +59,6 @@ void pin_or_throw(Stack stack) {
   uncaught_ = std::exchange(exceptions.uncaught, consumer_uncaught_) - consumer_uncaught_;
 }
 
-[[gnu::always_inline]] inline Coroutine::Delivery Coroutine::switch_sides() noexcept {
-  return tail_jump<Delivery>(other_side_, 0, float_status_);
-}
-
 [[gnu::always_inline]] inline bool Coroutine::is_on_own_stack() const noexcept {
   return address_of(top_) - stack_pointer() < pool_.stack_size() + page_size;
 }
@@ -72,7 +68,7 @@ void pin_or_throw(Stack stack) {
     return enter_slowly();
   phase_ = Phase::running;
   note_consumer();
-  return switch_sides();
+  return bare_jump<Delivery>()(with_pooled_status(other_side_, float_status_), nullptr);
 }
 
 [[gnu::noinline]] Coroutine::Delivery Coroutine::leave() {
@@ -82,7 +78,7 @@ void pin_or_throw(Stack stack) {
   }
   phase_ = Phase::suspended;
   restore_consumer();
-  return switch_sides();
+  return bare_jump<Delivery>()(with_pooled_status(other_side_, float_status_), nullptr);
 }
 
 [[gnu::noinline]] Coroutine::Delivery Coroutine::enter_slowly() {

@@ -39,7 +39,7 @@ class Operation {
 
   /// Makes a system call, given the descriptor's number, until it gives something other than EAGAIN.
   Result<std::size_t> retry(std::invocable<int> auto call) {
-    for (;;) {
+    for (bool faulted = false;;) {
       share_processor();
       epoch_ = descriptor_.pollable_.epoch(direction_);
       if (const Result<void> allowed = may_go_on(); !allowed) return allowed.error();
@@ -47,6 +47,8 @@ class Operation {
       const long result = still_drained() ? -EAGAIN : call(descriptor_.fd());
       if (result == -EAGAIN) {
         if (const Result<void> waited = wait_for_event(); !waited) return waited.error();
+      } else if (result == -EFAULT && !faulted) {
+        faulted = true;  // The buffer may have been packed just after touch_for_kernel().
       } else if (result != -EINTR) {
         if (direction_ == Direction::read) observe_through_kernel();
         return count_of(result);

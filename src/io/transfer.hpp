@@ -8,6 +8,7 @@
 
 #include <span>
 
+#include "runtime/os/touch.hpp"
 #include "src/io/descriptor.hpp"
 
 namespace ramie::detail {
@@ -25,11 +26,13 @@ inline bool is_socket(const Descriptor& descriptor) noexcept {
 // recv and send skip the layers of the file system that read and write go through.
 
 inline long read_once(const Descriptor& descriptor, Buffer buffer) noexcept {
+  touch_for_kernel(buffer.data(), buffer.size());
   if (!is_socket(descriptor)) return read_other(descriptor, buffer);
   return system_call(SYS_recvfrom, descriptor.fd(), buffer.data(), buffer.size(), MSG_DONTWAIT);
 }
 
 inline long write_once(const Descriptor& descriptor, std::span<iovec> parts) noexcept {
+  for (const iovec& part : parts) touch_for_kernel(part.iov_base, part.iov_len);
   if (!is_socket(descriptor)) return write_other(descriptor, parts);
   constexpr int flags = MSG_DONTWAIT | MSG_NOSIGNAL;
   if (parts.size() == 1) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/os/touch.hpp"
 #include "src/io/operation.hpp"
 #include "src/net/endpoint.hpp"
 #include "src/net/socket.hpp"
@@ -48,6 +49,7 @@ Result<UdpSocket> UdpSocket::connect(std::string_view address) {
 Result<Datagram> UdpSocket::recv_from(Buffer buffer) const {
   SocketAddress from;
   const Result<std::size_t> length = detail::perform(descriptor(), Direction::read, [&](int fd) {
+    detail::touch_for_kernel(buffer.data(), buffer.size());
     return system_call(SYS_recvfrom, fd, buffer.data(), buffer.size(), MSG_TRUNC, from.data(), &from.size);
   });
   if (!length) return length.error();
@@ -55,13 +57,16 @@ Result<Datagram> UdpSocket::recv_from(Buffer buffer) const {
 }
 
 Result<std::size_t> UdpSocket::recv(Buffer buffer) const {
-  return detail::perform(descriptor(), Direction::read,
-                         [&](int fd) { return system_call(SYS_recvfrom, fd, buffer.data(), buffer.size()); });
+  return detail::perform(descriptor(), Direction::read, [&](int fd) {
+    detail::touch_for_kernel(buffer.data(), buffer.size());
+    return system_call(SYS_recvfrom, fd, buffer.data(), buffer.size());
+  });
 }
 
 Result<std::size_t> UdpSocket::send_to(Bytes data, const Address& to) const {
   const SocketAddress remote(to);
   return detail::perform(descriptor(), Direction::write, [&](int fd) {
+    detail::touch_for_kernel(data.data(), data.size());
     return system_call(SYS_sendto, fd, data.data(), data.size(), MSG_NOSIGNAL, remote.data(), remote.size);
   });
 }
@@ -75,6 +80,7 @@ Result<std::size_t> UdpSocket::send_to(Bytes data, std::string_view to) const {
 
 Result<std::size_t> UdpSocket::send(Bytes data) const {
   return detail::perform(descriptor(), Direction::write, [&](int fd) {
+    detail::touch_for_kernel(data.data(), data.size());
     return system_call(SYS_sendto, fd, data.data(), data.size(), MSG_NOSIGNAL);
   });
 }

@@ -50,6 +50,12 @@ class Pattern {
   std::array<volatile std::uint64_t, 1'200> words_{};
 };
 
+struct Connection {
+  net::TcpListener listener = net::listen("127.0.0.1:0").value();
+  net::TcpStream client = net::dial(listener.local_address().to_string()).value();
+  net::TcpStream server = listener.accept().value();
+};
+
 TEST(Stack, IsAsLargeAsItsFiberAsks) {
   run({.stack_size = 32 << 10}, [] { spawn({.stack_size = 4 << 20}, [] { use_stack(3 << 20); }).join(); });
 }
@@ -95,9 +101,7 @@ TEST(CompactFiber, WaitsLikeAnyOtherAndKeepsItsLocals) {
     const Chan<std::string> out;
     const Chan<int> chosen;
     Mutex mutex;
-    auto listener = net::listen("127.0.0.1:0").value();
-    auto client = net::dial(listener.local_address().to_string()).value();
-    auto server = listener.accept().value();
+    Connection connection;
     std::stop_source stop;
     mutex.lock();
 
@@ -118,7 +122,7 @@ TEST(CompactFiber, WaitsLikeAnyOtherAndKeepsItsLocals) {
         checked([&] { return std::unique_lock(mutex).owns_lock(); }),
         checked([&] {
           std::array<char, 2> text{};
-          return server.read_exact(text) && text[1] == 'i';
+          return connection.server.read_exact(text) && text[1] == 'i';
         }),
         checked([&] { return !with_stop_token(stop.get_token(), wait_for_cancellation); }),
         checked([] { return !with_timeout(1500ms, wait_for_cancellation); }),
@@ -129,7 +133,7 @@ TEST(CompactFiber, WaitsLikeAnyOtherAndKeepsItsLocals) {
     EXPECT_EQ(out.recv(), "out");
     chosen.send(7);
     mutex.unlock();
-    client.write("hi").value();
+    connection.client.write("hi").value();
     stop.request_stop();
     for (Compact& fiber : fibers) fiber.join();
   });
@@ -138,6 +142,11 @@ TEST(CompactFiber, WaitsLikeAnyOtherAndKeepsItsLocals) {
 TEST(CompactFiber, LendsItsLocalsToChildrenWhilePacked) {
   run([] {
     const Chan<int> gate;
+    Connection connection;
+    Compact reader([&] {
+      std::array<char, 2> text{};
+      EXPECT_TRUE(spawn([&] { return connection.server.read_exact(text); }).join() && text[1] == 'i');
+    });
     Compact parent([&] {
       const Pattern pattern;
       Mutex mutex;
@@ -154,8 +163,11 @@ TEST(CompactFiber, LendsItsLocalsToChildrenWhilePacked) {
       EXPECT_EQ(intact, 8);
     });
     parent.wait_until_packed();
+    reader.wait_until_packed();
     gate.close();
+    connection.client.write("hi").value();
     parent.join();
+    reader.join();
   });
 }
 

@@ -77,7 +77,6 @@ class Coroutine {
   Delivery enter_with_care(Phase phase);
   Delivery enter_slowly();
   Delivery leave_slowly();
-  Delivery switch_sides() noexcept;
   void note_consumer() noexcept;
   void restore_consumer() noexcept;
   [[nodiscard]] bool is_on_own_stack() const noexcept;
