@@ -1,7 +1,8 @@
 #pragma once
 
-// The live part of a packed stack. Most words on a stack are small, or point near the stack, the code or the
-// fiber's record, so each is kept as its difference from one of those, in about three bytes.
+// The live part of a packed stack. Fibers that wait at the same depth mostly hold the same words, and the
+// rest are small or point near the stack or the fiber's record. Each word is kept as its difference from the
+// nearest of those, which takes about one byte.
 
 #include <cstddef>
 #include <cstdint>
@@ -13,7 +14,7 @@ namespace ramie::detail {
 
 class Image {
  public:
-  /// Null if there is no memory. `live` is whole words that nobody can write; `record` is any heap address.
+  /// Null if there is no memory. `live` is whole words that nobody can write; `record` is the fiber's.
   static Image* of(std::span<const std::byte> live, const void* record) noexcept;
 
   [[nodiscard]] std::size_t live_size() const noexcept { return words_ * sizeof(std::uint64_t); }

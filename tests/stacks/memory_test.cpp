@@ -226,7 +226,7 @@ TEST(CompactFiber, CrowdIsSmallAndWakesInAnyOrder) {
     started.wait();
     for (const void* frame : frames) wait_until_freed(frame);
     if (!under_asan && !under_tsan) {
-      EXPECT_LT((bench::memory_in_use() - before) / fibers, 1'600);
+      EXPECT_LT((bench::memory_in_use() - before) / fibers, 1'500);
     }
 
     for (long step = 0; step < fibers; ++step) {
