@@ -48,6 +48,9 @@ struct TaskFrame : TaskOutcome<T> {
   };
 };
 
+template <class T>
+class TaskAwaiter;
+
 [[noreturn]] void throw_not_joinable();
 /// Throws what a joiner sees of a task that ended by `Cancelled`; returns for any other exception.
 void throw_if_task_cancelled(const std::exception_ptr& exception);
@@ -105,6 +108,7 @@ class [[nodiscard]] Task {
   [[nodiscard]] bool done() const noexcept { return cell_ == nullptr || detail::fiber_ended(*cell_); }
 
  private:
+  friend class detail::TaskAwaiter<T>;
   template <class F>
   friend Task<detail::FiberResult<F>> detail::launch_task(const detail::SpawnRequest&, F&&);
 

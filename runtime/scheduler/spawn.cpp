@@ -288,6 +288,8 @@ void release_fiber(FiberCell& cell) noexcept {
   FiberPool::instance().give({&fiber, 1});
 }
 
+Scheduler& scheduler_of(FiberCell& cell) noexcept { return *Fiber::of(cell).scheduler.load(relaxed); }
+
 SourceSite spawn_site(FiberCell& cell) noexcept {
   return {Fiber::of(cell).spawn_file, Fiber::of(cell).spawn_line};
 }

@@ -65,6 +65,7 @@ void share_work() noexcept;
 void report_unseen(const std::exception_ptr& exception, SourceSite site) noexcept;
 [[nodiscard]] bool is_cancellation(const std::exception_ptr& exception) noexcept;
 [[nodiscard]] SourceSite spawn_site(FiberCell& cell) noexcept;
+[[nodiscard]] Scheduler& scheduler_of(FiberCell& cell) noexcept;
 
 /// Keeps a `Frame` in a cell, or on the heap if it does not fit.
 template <class Frame>

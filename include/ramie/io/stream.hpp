@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include <ramie/detail/asio_face.hpp>
 #include <ramie/io/bytes.hpp>
 #include <ramie/io/io_handle.hpp>
 
@@ -13,7 +14,7 @@ namespace ramie {
 /// A stream of bytes: a connection, a pipe or a file. Reads take turns, and so do writes. In a cancelled
 /// fiber each of them throws `Cancelled`. A read that fails, times out or is cancelled loses no bytes: the
 /// next one gets them.
-class Stream : public IoHandle {
+class Stream : public IoHandle, public detail::AsioFace<Stream> {
  public:
   static constexpr std::size_t default_line_limit = std::size_t{1} << 20;
   static constexpr std::size_t default_input_limit = std::size_t{1} << 30;
