@@ -14,6 +14,8 @@ target_link_libraries(ramie PUBLIC Threads::Threads PRIVATE Boost::context ${CMA
 set_target_properties(ramie PROPERTIES POSITION_INDEPENDENT_CODE ON)
 ramie_warnings(ramie)
 
+include(${CMAKE_CURRENT_LIST_DIR}/Diagnostics.cmake)
+
 # ThreadSanitizer cannot follow the fences in ConcurrentQueue, or a function that returns on another fiber.
 set_source_files_properties(runtime/scheduler/global_queue.cpp runtime/os/sanitizer.cpp
   PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread,address)

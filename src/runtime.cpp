@@ -7,11 +7,15 @@
 
 namespace ramie {
 
-void detail::run_main(Scheduler& scheduler, FunctionRef main, SourceSite site) {
+detail::FiberCell& detail::draft_main(Scheduler& scheduler, SourceSite site) {
   constexpr std::size_t main_stack_size = std::size_t{8} << 20;
   const FiberOptions options{.name = "main",
                              .stack_size = std::max(main_stack_size, scheduler.settings.stack_size)};
+  return draft_or_throw({site, &options, &scheduler});
+}
 
+void detail::run_main(Scheduler& scheduler, FunctionRef main, SourceSite site) {
+  refuse_in_simulation("run()");
   struct Frame {
     FunctionRef main;
     bool ended = false;
@@ -21,14 +25,16 @@ void detail::run_main(Scheduler& scheduler, FunctionRef main, SourceSite site) {
     frame.main();
     Worker::current()->scheduler.main_ended(frame.ended);
   };
-  FiberCell& cell = draft_or_throw({site, &options, &scheduler});
+  FiberCell& cell = draft_main(scheduler, site);
   const Frame& frame = FrameSlot<Frame>::build(cell, Frame{main});
   launch_fiber(cell, body, Ownership::joinable);
   scheduler.await_main(Fiber::of(cell), frame.ended);
 }
 
-Runtime::Runtime(const Options& options)
-    : scheduler_(std::make_unique<detail::Scheduler>(detail::Settings::from(options))) {}
+Runtime::Runtime(const Options& options) {
+  detail::refuse_in_simulation("a Runtime");
+  scheduler_ = std::make_unique<detail::Scheduler>(detail::Settings::from(options));
+}
 
 Runtime::~Runtime() {
   // A forked child has none of the threads, and a fiber that called exit() would wait for itself.

@@ -41,7 +41,7 @@ class Event {
 
   bool park(Clock::time_point deadline);
 
-  detail::Atomic<State> state_{State::clear};
+  detail::SyncAtomic<State> state_{State::clear};
   detail::SpinLock guard_;
   detail::WaitQueue waiters_;
 };

@@ -42,4 +42,12 @@ struct Stats {
 /// fiber, and is no cancellation point.
 [[nodiscard]] Stats stats();
 
+/// Every fiber of every runtime, like ones grouped: state, wait, spawn site, and a backtrace for the caller
+/// and for those that wait. Any thread may call it while the fibers run. It is no cancellation point.
+[[nodiscard]] std::string dump_fibers();
+
+/// From now on SIGQUIT (Ctrl-\ in a terminal) writes `dump_fibers()` to standard error, and the program goes
+/// on. Throws `std::system_error` if the system refuses the thread that does so.
+void dump_fibers_on_sigquit();
+
 }  // namespace ramie

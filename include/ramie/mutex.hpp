@@ -57,7 +57,7 @@ class Mutex {
   void unlock_contended();
   detail::Waiter* pass_on() noexcept;
 
-  detail::Atomic<State> state_{State::free};
+  detail::SyncAtomic<State> state_{State::free};
   detail::SpinLock guard_;
   /// A woken waiter has yet to try again. Until it has, unlocks wake nobody else.
   bool waking_ = false;

@@ -49,7 +49,7 @@ class Once {
   bool take_turn();
   void end_turn(Turn turn) noexcept;
 
-  detail::Atomic<bool> done_{false};
+  detail::SyncAtomic<bool> done_{false};
   detail::SpinLock guard_;
   const detail::Waiter* caller_ = nullptr;
   detail::WaitQueue waiters_;

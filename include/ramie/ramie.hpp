@@ -30,6 +30,7 @@
 #include <ramie/semaphore.hpp>
 #include <ramie/shared_mutex.hpp>
 #include <ramie/signals.hpp>
+#include <ramie/simulate.hpp>
 #include <ramie/sleep.hpp>
 #include <ramie/task.hpp>
 #include <ramie/task_group.hpp>

@@ -54,7 +54,7 @@ class Semaphore {
   bool acquire_contended(Clock::time_point deadline);
   std::ptrdiff_t serve_waiters(std::ptrdiff_t permits, detail::WakeList& woken) noexcept;
 
-  detail::Atomic<std::ptrdiff_t> permits_;
+  detail::SyncAtomic<std::ptrdiff_t> permits_;
   detail::SpinLock guard_;
   detail::WaitQueue waiters_;
 };

@@ -12,6 +12,7 @@
 
 #include "runtime/events/poller.hpp"
 #include "runtime/fiber/thread_waiter.hpp"
+#include "runtime/os/fatal.hpp"
 #include "runtime/os/sanitizer.hpp"
 #include "runtime/os/syscall.hpp"
 
@@ -37,6 +38,7 @@ Pollable& Pollable::of(int fd) {
   const auto chunk = static_cast<unsigned>(std::bit_width(number / first_chunk_size + 1) - 1);
   Pollable* entries = chunks[chunk].load(acquire);
   if (entries == nullptr) [[unlikely]] {
+    const sanitizer::Unseen unseen;
     auto* fresh = new Pollable[size_of_chunk(chunk)];
     for (unsigned i = 0; i < size_of_chunk(chunk); ++i)
       fresh[i].fd_ = static_cast<int>(start_of_chunk(chunk) + i);
@@ -85,6 +87,8 @@ void Pollable::forget_poller(Poller& poller) noexcept {
 Pollable::Outcome Pollable::wait(Direction direction, std::uint32_t seen, TimePoint deadline) noexcept {
   if (!Waiter::current().is_fiber) [[unlikely]]
     return wait_on_thread(direction, seen, deadline);
+  if (Poller::of_this_thread() == nullptr) [[unlikely]]
+    fatal("a fiber waited for real IO inside simulate(); stand a channel in for it, or use run()");
   if (const int error = watch()) return {WaitStatus::woken, error};
   Locked locked(lock_);
   if (epoch(direction) != seen) return {WaitStatus::woken, 0};

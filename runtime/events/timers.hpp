@@ -19,6 +19,7 @@ class Timers {
 
   /// The fiber itself, between opening a wait and parking.
   void arm(std::size_t heap, Fiber& fiber, TimePoint deadline) noexcept {
+    const sanitizer::Unseen unseen;
     Shard& shard = shards_[heap];
     Locked locked(shard.lock);
     shard.heap.insert(fiber, deadline);
@@ -31,6 +32,7 @@ class Timers {
 
   /// The fiber itself, after a wait that did not time out.
   void disarm(std::size_t heap, Fiber& fiber) noexcept {
+    const sanitizer::Unseen unseen;
     Shard& shard = shards_[heap];
     const Locked locked(shard.lock);
     shard.heap.remove(fiber);

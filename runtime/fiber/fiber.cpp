@@ -24,9 +24,13 @@ std::string quoted(const std::string& text) {
 
 }  // namespace
 
+std::string Fiber::quoted_name() const {
+  return extras != nullptr && !extras->name.empty() ? quoted(extras->name) : std::string();
+}
+
 std::string Fiber::describe() const {
   std::string text = "fiber " + std::to_string(id);
-  if (extras != nullptr && !extras->name.empty()) text += ' ' + quoted(extras->name);
+  if (const std::string name = quoted_name(); !name.empty()) text += ' ' + name;
   return text + " (spawned at " + spawn_file + ':' + std::to_string(spawn_line) + ')';
 }
 

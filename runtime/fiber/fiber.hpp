@@ -82,6 +82,8 @@ struct alignas(64) Fiber : Waiter {
 
   /// `fiber 7 "name" (spawned at file:line)`. The caller is the fiber, or holds its lock.
   [[nodiscard]] std::string describe() const;
+  /// Empty if it has no name. The same callers.
+  [[nodiscard]] std::string quoted_name() const;
 
   // Passed from the worker that suspends the fiber to the one that resumes it.
   Atomic<ResumePoint> resume_point{ResumePoint::absent()};

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <new>
 
+#include "runtime/fiber/debugger_map.hpp"
+
 namespace ramie::detail {
 
 FiberPool& FiberPool::instance() {
@@ -13,7 +15,9 @@ FiberPool& FiberPool::instance() {
   static FiberPool& pool = []() -> FiberPool& {
     const auto unlock = [] { instance().lock_.unlock(); };
     pthread_atfork([] { instance().lock_.lock(); }, unlock, unlock);
-    return *new FiberPool;
+    auto* created = new FiberPool;
+    publish_debugger_map(&created->slabs_, offsetof(Slab, built));
+    return *created;
   }();
   return pool;
 }
@@ -37,6 +41,7 @@ bool FiberPool::add_slab() noexcept {
   munmap(start + Slab::bytes, Slab::bytes - lead);
   // A small program pays only for the records it uses; a large one saves 511 page faults a slab.
   madvise(start, Slab::bytes, slabs_.empty() ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+  sanitizer::add_records(start, Slab::bytes);
   slabs_.push_back(new (start) Slab);
   open_.push_back(slabs_.back());
   return true;
@@ -70,7 +75,12 @@ void FiberPool::give(std::span<Fiber* const> records) noexcept {
 
 void FiberPool::unmap_if(bool (*condition)(const Slab&)) noexcept {
   std::erase_if(open_, [&](const Slab* slab) { return condition(*slab); });
-  std::erase_if(slabs_, [&](Slab* slab) { return condition(*slab) && munmap(slab, Slab::bytes) == 0; });
+  std::erase_if(slabs_, [&](Slab* slab) {
+    if (!condition(*slab)) return false;
+    sanitizer::remove_records(slab, Slab::bytes);
+    munmap(slab, Slab::bytes);
+    return true;
+  });
 }
 
 bool FiberPool::trim() noexcept {

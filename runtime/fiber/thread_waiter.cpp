@@ -31,12 +31,14 @@ void ThreadWaiter::block(TimePoint deadline) noexcept {
   } else {
     constexpr int spins = 200;  // A few microseconds: about what a sleep and a wake-up would cost.
     for (int spin = 0; spin < spins && !doorbell_.rung(); ++spin) __builtin_ia32_pause();
-    if (doorbell_.wait(deadline)) return;
+    if (doorbell_.wait(deadline)) return sanitizer::happens_after(this);
   }
   if (!state.claim(status)) doorbell_.wait();
+  sanitizer::happens_after(this);
 }
 
 void ThreadWaiter::unblock() noexcept {
+  sanitizer::happens_before(this);
   const std::uint64_t one = 1;
   if (watch_.wake_fd >= 0) system_call(SYS_write, watch_.wake_fd, &one, sizeof one);
   doorbell_.ring();

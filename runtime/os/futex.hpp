@@ -6,6 +6,7 @@
 
 #include <ramie/detail/atomic.hpp>
 
+#include "runtime/os/sanitizer.hpp"
 #include "runtime/os/time.hpp"
 
 namespace ramie::detail {
@@ -26,10 +27,11 @@ class Doorbell {
   Atomic<std::uint32_t> word_{quiet};
 };
 
-/// A lock that blocks the thread, for sections too long for a SpinLock.
+/// A lock that blocks the thread, for sections too long for a SpinLock. What it guards is the runtime's own.
 class ThreadLock {
  public:
   void lock() noexcept {
+    sanitizer::Unseen::begin();
     std::uint32_t expected = unlocked;
     if (!word_.compare_exchange_strong(expected, locked, acquire)) [[unlikely]]
       lock_contended();
@@ -37,6 +39,7 @@ class ThreadLock {
   void unlock() noexcept {
     if (word_.exchange(unlocked, release) == contended) [[unlikely]]
       wake_one();
+    sanitizer::Unseen::end();
   }
 
  private:

@@ -6,6 +6,8 @@
 #include <csignal>
 #include <cstddef>
 
+#include <ramie/detail/atomic.hpp>
+
 #include "runtime/os/time.hpp"
 
 namespace ramie::detail {
@@ -45,6 +47,9 @@ bool wants_cpu(pid_t thread) noexcept;
 
 /// The threads in this process; 0 if that cannot be told.
 std::size_t process_thread_count() noexcept;
+
+/// How many of them only watch, and so will never wake a fiber.
+inline constinit Atomic<std::size_t> bystander_threads{0};
 
 /// Differs between a process and any child that it forks once this has been called.
 unsigned fork_generation() noexcept;

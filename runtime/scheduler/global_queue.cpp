@@ -35,6 +35,7 @@ struct GlobalQueue::Parts {
   explicit Parts(std::size_t processors) : tokens(processors) {}
 
   void push(Tokens& own, std::span<Fiber* const> fibers) noexcept {
+    const sanitizer::Unseen unseen;
     if (!own.producer) own.producer.emplace(queue);
     sanitizer::happens_before(this);  // ThreadSanitizer cannot see the queue's fences.
     if (!own.producer->valid() || !queue.enqueue_bulk(*own.producer, fibers.data(), fibers.size())) {

@@ -4,6 +4,8 @@
 
 #include <ramie/runtime.hpp>
 
+#include <map>
+
 #include "runtime/fiber/fiber_pool.hpp"
 #include "runtime/os/fatal.hpp"
 #include "runtime/scheduler/scheduler.hpp"
@@ -72,6 +74,7 @@ void Scheduler::await_main(Fiber& main, const bool& ended) {
 void Scheduler::shut_down() noexcept {
   constexpr Duration patience = 3s;
 
+  sanitizer::happens_before(&stage);  // Pairs with observe_cancelled().
   Stage expected = Stage::running;
   if (stage.compare_exchange_strong(expected, Stage::stopping, seq_cst)) {
     cancel_all();
@@ -95,6 +98,7 @@ void Scheduler::shut_down() noexcept {
       complain_at = no_deadline;
     }
   }
+  sanitizer::happens_after(this);  // Pairs with each fiber's last switch.
   stage.store(Stage::stopped, seq_cst);
   announce();
 }
@@ -138,8 +142,8 @@ Scheduler::Prospect Scheduler::prospect() noexcept {
   const WorkerPool::Census before = workers.census();
   if (before.awake != 0 || timers.pending() != 0) return Prospect::will_run;
 
-  std::size_t known_threads =
-      before.threads + 2 + sanitizer::own_threads();  // With the monitor and netpoller.
+  // With the monitor and the netpoller.
+  std::size_t known_threads = before.threads + 2 + sanitizer::own_threads() + bystander_threads.load(relaxed);
   {
     const Locked locked(news_lock_);
     if (audience_.empty()) return Prospect::will_run;
@@ -176,15 +180,17 @@ bool Scheduler::check_for_deadlock() noexcept {
 
 std::string Scheduler::list_fibers() noexcept {
   constexpr std::size_t most_listed = 1000;
-  std::string text;
+  std::map<std::uint64_t, std::string> by_id;
   std::size_t count = 0;
   FiberPool::instance().for_each_live(*this, [&](Fiber& fiber) {
     if (++count > most_listed) return true;
-    text += "\n  " + describe_live(fiber);
+    std::string& text = by_id[fiber.id] = "\n  " + describe_live(fiber);
     text += fiber.state.is_open() ? std::string(" is waiting on ") + fiber.reason.load(relaxed)->text
                                   : " is running or ready to run";
     return true;
   });
+  std::string text;
+  for (const auto& [id, line] : by_id) text += line;
   if (count > most_listed) text += "\n  and " + std::to_string(count - most_listed) + " more";
   return text;
 }

@@ -47,6 +47,7 @@ void Monitor::start_watch() noexcept {
 void Monitor::note_bad_steal(TimePoint now) noexcept { calm_until_.store(now + watch_period, relaxed); }
 
 void Monitor::run() noexcept {
+  const sanitizer::Unseen unseen;
   drop_timer_slack();
   next_chores_ = real_now() + chores_period;
   while (!stopping_.load(seq_cst)) {

@@ -25,6 +25,7 @@ void Netpoller::cover() noexcept {
 }
 
 void Netpoller::run() noexcept {
+  const sanitizer::Unseen unseen;
   while (doorbell_.wait() && !stopping_.load(seq_cst)) {
     do {
       FiberList found;

@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <memory>
+
 #include "runtime/os/futex.hpp"
 
 namespace ramie::detail {
@@ -17,7 +19,7 @@ Registry& registry() {
   static Registry& instance = []() -> Registry& {
     pthread_atfork(nullptr, nullptr, [] {
       registry().schedulers.clear();
-      registry().lock.unlock();
+      std::construct_at(&registry().lock);
     });
     return *new Registry;
   }();

@@ -25,10 +25,7 @@ Context Worker::prepare(Fiber& fiber) noexcept {
   if (fiber.compact) start_compact(fiber);
   const std::size_t size = (pool != nullptr ? *pool : scheduler.bank.default_stacks).stack_size();
   fiber.supervised = scheduler.supervise_all || fiber.stack.has_moving_guard();
-  if (sanitizer::active()) {
-    fiber.flow = new sanitizer::Flow;
-    sanitizer::open(*fiber.flow, fiber.stack.top, size);
-  }
+  if (fiber.flow != nullptr) sanitizer::open(*fiber.flow, fiber.stack.top, size);
   return make_context(fiber.stack.top, size, fiber_entry);
 }
 
@@ -45,10 +42,12 @@ void Worker::resume(Fiber& fiber) noexcept {
     const Stack stack = fiber.stack;
     sanitizer::Flow* flow = fiber.flow;
     if (stack.has_moving_guard()) pin_guard(stack);
+    if (scheduler.trace) scheduler.trace->begin_run(fiber, lease.held());
     if (flow != nullptr) sanitizer::leave(&home_flow, *flow);
     const Arrival back = jump(target, this);
     const bool ended = spent.stack.top != nullptr;
     if (flow != nullptr) sanitizer::arrive(home_flow, ended ? nullptr : flow);
+    if (scheduler.trace) scheduler.trace->end_run(ended ? nullptr : &fiber, lease.held());
     if (stack.has_moving_guard()) unpin_guard(stack);
     leaving->store(ResumePoint::at(back.fctx).via_home(), release);
   }

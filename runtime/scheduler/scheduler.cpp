@@ -7,6 +7,7 @@
 #include "runtime/fiber/thread_waiter.hpp"
 #include "runtime/os/cpus.hpp"
 #include "runtime/os/fatal.hpp"
+#include "runtime/scheduler/observe.hpp"
 #include "runtime/scheduler/process_hooks.hpp"
 
 namespace ramie::detail {
@@ -27,7 +28,8 @@ std::size_t searcher_limit(std::size_t procs) {
 
 Scheduler::Scheduler(const Settings& checked)
     : settings(checked),
-      supervise_all(sanitizer::active()),
+      trace(Trace::from_environment(settings.procs)),
+      supervise_all(sanitizer::active() || trace != nullptr),
       max_searchers(searcher_limit(settings.procs)),
       throttle(settings.procs),
       global(settings.procs),
@@ -39,6 +41,7 @@ Scheduler::Scheduler(const Settings& checked)
       monitor(*this),
       fork_generation_(fork_generation()) {
   install_process_hooks();
+  if (settings.max_threads == 0) return;
   int error = workers.start();
   if (error == 0) error = netpoller.start();
   if (error == 0) error = monitor.start();
@@ -74,6 +77,7 @@ void Scheduler::refuse_if_inherited() const noexcept {
 void Scheduler::inject(Fiber& fiber) noexcept {
   Scheduler& self = *fiber.scheduler.load(relaxed);
   self.refuse_if_inherited();
+  const sanitizer::Unseen unseen;
   // Once the fiber is queued it may end, and the runtime with it.
   self.visitors.fetch_add(1, relaxed);
   if (fiber.pinned_to != nullptr) {
@@ -88,6 +92,7 @@ void Scheduler::inject(Fiber& fiber) noexcept {
 void Scheduler::ready_all(FiberList& fibers, Processor* processor) noexcept {
   if (fibers.empty()) return;
   while (Fiber* fiber = fibers.pop()) {
+    observe_wake(*fiber);
     if (fiber->pinned_to != nullptr) {
       fiber->pinned_to->post(*fiber);
     } else if (processor != nullptr) {

@@ -19,6 +19,7 @@
 #include "runtime/scheduler/supplies.hpp"
 #include "runtime/scheduler/throttle.hpp"
 #include "runtime/scheduler/worker_pool.hpp"
+#include "runtime/trace/trace.hpp"
 
 namespace ramie::detail {
 
@@ -78,6 +79,8 @@ class Scheduler {
   // Read at every switch or spawn, and written rarely or never.
   const Settings settings;
   Atomic<Stage> stage{Stage::running};
+  /// Null unless RAMIE_TRACE is set.
+  const std::unique_ptr<Trace> trace;
   /// Every fiber is supervised.
   const bool supervise_all;
   const SplitBarrier barrier;
@@ -98,6 +101,8 @@ class Scheduler {
   alignas(64) Atomic<std::size_t> visitors{0};
 
  private:
+  friend class Simulation;
+
   enum class Prospect : std::uint8_t { will_run, up_to_other_threads, stuck };
 
   void stop_threads() noexcept;
@@ -123,6 +128,9 @@ class Scheduler {
 
   const Registration registration_{*this};
 };
+
+/// A draft of the fiber that run() and simulate() start with. Refuses as go() does.
+FiberCell& draft_main(Scheduler& scheduler, SourceSite site);
 
 /// Fiber::describe() for a fiber that may be running.
 std::string describe_live(Fiber& fiber);

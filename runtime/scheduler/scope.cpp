@@ -75,6 +75,7 @@ bool Scope::caused_cancellation() const noexcept {
 }
 
 void throw_cancelled() {
+  observe_cancelled();
   Waiter::current().threw_cancelled = true;
   throw Cancelled{};
 }
@@ -88,10 +89,10 @@ bool cancelled() noexcept {
   if (const Worker* worker = Worker::current()) [[likely]] {
     const Fiber* fiber = worker->running_fiber();
     if (fiber != nullptr && is_plain(*fiber, *worker)) [[likely]]
-      return root_cancelled(*fiber, worker->scheduler);
+      return root_cancelled(*fiber, worker->scheduler) && observe_cancelled();
   }
   const Waiter& self = Waiter::current();
-  return Scope::reach(self, self.scope).is_cancelled();
+  return Scope::reach(self, self.scope).is_cancelled() && observe_cancelled();
 }
 
 }  // namespace ramie

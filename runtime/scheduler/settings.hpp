@@ -15,6 +15,7 @@ struct Settings {
   std::size_t procs;
   std::size_t stack_size;
   std::size_t max_fibers;
+  /// 0 in a simulation, which starts no thread of any kind.
   std::size_t max_threads;
 };
 

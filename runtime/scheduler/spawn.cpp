@@ -58,6 +58,7 @@ Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) n
 }
 
 [[gnu::noinline]] FiberCell* draft_slowly(const SpawnRequest& request, Error& refusal) {
+  const sanitizer::Unseen unseen;
   Scheduler* scheduler = request.scheduler;
   if (const Worker* worker = Worker::current(); scheduler == nullptr && worker != nullptr) {
     scheduler = &worker->scheduler;
@@ -131,6 +132,7 @@ void drop_extras(Fiber& fiber) noexcept {
   if (joiner == nullptr) return;
   if (!joiner->is_fiber) return ThreadWaiter::of(*joiner).unblock();
   Fiber& waiting = Fiber::of(*joiner);
+  observe_wake(waiting);
   const bool is_local = waiting.scheduler.load(relaxed) == &worker.scheduler && waiting.pinned_to == nullptr;
   if (processor == nullptr || !is_local) return Scheduler::inject(waiting);
   processor->push_woken(waiting);
@@ -154,12 +156,15 @@ void discard_fiber(FiberCell& cell) noexcept {
   StackPool* own_stacks = fiber.own_stack_pool();
   bank.repay(1, own_stacks != nullptr ? *own_stacks : bank.default_stacks);
   drop_extras(fiber);
+  delete std::exchange(fiber.flow, nullptr);
   release_fiber(cell);
 }
 
 void prepare_launch(Fiber& fiber, FiberCell::Body body, Ownership ownership) noexcept {
-  const bool special =
-      fiber.extras != nullptr || fiber.compact || fiber.scheduler.load(relaxed)->supervise_all;
+  const bool observed = fiber.scheduler.load(relaxed)->supervise_all;
+  if (observed) [[unlikely]]
+    observe_launch(fiber);
+  const bool special = fiber.extras != nullptr || fiber.compact || observed;
   fiber.body = body;
   fiber.ownership = ownership;
   fiber.supervised = false;
@@ -179,6 +184,7 @@ void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) no
       return worker->scheduler.offer_work();
   }
   Scheduler::inject(fiber);
+  schedule_point();
 }
 
 void share_work() noexcept {
@@ -238,6 +244,7 @@ void fiber_entry(Arrival transfer) noexcept {
 
 Waiter* request_cancel(FiberCell& cell) noexcept {
   Fiber& fiber = Fiber::of(cell);
+  observe_cancel(fiber);
   fiber.cancel_requested.store(true, seq_cst);
   return fiber.state.claim_for_scope(0) ? &fiber : nullptr;
 }
@@ -275,7 +282,11 @@ WaitStatus await_fiber(FiberCell& cell) noexcept {
 }
 
 bool fiber_ended(FiberCell& cell) noexcept {
-  return Fiber::of(cell).phase.load(acquire) == Fiber::Phase::ended;
+  schedule_point();
+  Fiber& fiber = Fiber::of(cell);
+  if (fiber.phase.load(acquire) != Fiber::Phase::ended) return false;
+  const Locked locked(fiber.lock);  // ThreadSanitizer sees the lock, and not the phase.
+  return true;
 }
 
 void release_fiber(FiberCell& cell) noexcept {

@@ -63,6 +63,7 @@ void Supplies::repay_surplus() noexcept {
 }
 
 void Supplies::return_records(std::size_t count) noexcept {
+  const sanitizer::Unseen unseen;
   records_.evict(count, [](auto records) { FiberPool::instance().give(records); });
 }
 

@@ -79,6 +79,7 @@ void Waiter::wake() noexcept {
   if (!is_fiber) [[unlikely]]
     return ThreadWaiter::of(*this).unblock();
   Fiber& fiber = Fiber::of(*this);
+  observe_wake(fiber);
   Worker* worker = Worker::current();
   if (fiber_on(worker) != nullptr && fiber.scheduler.load(relaxed) == &worker->scheduler &&
       fiber.pinned_to == nullptr) [[likely]] {

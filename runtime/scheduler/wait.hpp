@@ -7,6 +7,7 @@
 
 #include <ramie/detail/scope.hpp>
 
+#include "runtime/scheduler/observe.hpp"
 #include "runtime/scheduler/switch.hpp"
 
 namespace ramie::detail {

@@ -37,6 +37,7 @@ Scheduler* Worker::exiting_from() noexcept { return exited_runtime; }
 
 void Worker::run() noexcept {
   static thread_local const ExitWatch exit_watch;
+  const sanitizer::Home at_home(home_flow, &scheduler);
   const ThreadFibers fibers{running, scheduler.bank.default_stacks};
   const FaultWatch fault_watch(&fibers);
   ramie_worker = this;

@@ -120,6 +120,8 @@ class alignas(128) Worker {
   Thread thread;
 
  private:
+  friend class Simulation;
+
   Fiber* find_work() noexcept;
   Fiber* choose() noexcept;
   std::uint8_t collect_requests() noexcept;

@@ -104,6 +104,7 @@ void WorkerPool::rouse(Guard& guard, Worker& worker, Worker::Orders orders) noex
 }
 
 int WorkerPool::start_thread(Guard& guard, Worker::Orders orders, Fiber* first) noexcept {
+  const sanitizer::Unseen unseen;
   Worker* worker = nullptr;
   int error = EAGAIN;
   if (threads_ < scheduler_.settings.max_threads && !stopping_) {
@@ -263,6 +264,7 @@ WorkerPool::Census WorkerPool::census() noexcept {
   const Guard guard(lock_);
   Census census{threads_, awake_, wakeups_, 0};
   for (const auto& worker : workers_) census.credit += worker->supplies.credit();
+  if (guest_ != nullptr) census.credit += guest_->supplies.credit();
   return census;
 }
 

@@ -56,6 +56,11 @@ class WorkerPool {
     std::size_t credit;
   };
   Census census() noexcept;
+  /// Has census() include the worker of a simulation, which is in no pool.
+  void count_stock_of(const Worker* guest) noexcept {
+    const Guard guard(lock_);
+    guest_ = guest;
+  }
 
   [[nodiscard]] bool has_listener() const noexcept { return listener_.load(seq_cst) != nullptr; }
 
@@ -99,6 +104,7 @@ class WorkerPool {
   std::vector<Worker*> retiring_;
   std::vector<Worker*> retired_;
   Atomic<Worker*> listener_{nullptr};
+  const Worker* guest_ = nullptr;
   std::size_t threads_ = 0;
   std::size_t awake_ = 0;
   /// Threads whose creation has not returned.

@@ -28,6 +28,8 @@ class Operation {
 
   /// Waits for the turn. It comes first, and nothing follows if it fails.
   Result<void> begin() {
+    if (simulation_count.load(relaxed) != 0) [[unlikely]]
+      refuse_in_simulation("IO on a descriptor");
     throw_if_cancelled();
     if (!has_turn_) [[unlikely]] {
       if (const Result<void> waited = wait_for_turn(); !waited) return waited;

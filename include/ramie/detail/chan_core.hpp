@@ -182,7 +182,7 @@ class ChanCore {
   void orphan() noexcept;
 
   std::unique_ptr<Parcel> returned_;
-  Atomic<std::size_t> handles_{1};
+  SyncAtomic<std::size_t> handles_{1};
 };
 
 /// The memory of a channel: a header, then the buffer.

@@ -116,7 +116,7 @@ class Group {
   bool take_seat() noexcept;
   void claim_ready(WakeList& woken) noexcept;
 
-  Atomic<std::int64_t> count_{0};
+  SyncAtomic<std::int64_t> count_{0};
   SpinLock guard_;
 
   // Written under the guard.

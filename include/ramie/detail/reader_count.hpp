@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include <ramie/detail/atomic.hpp>
+#include <ramie/detail/sync_atomic.hpp>
 
 namespace ramie::detail {
 
@@ -29,7 +29,7 @@ class ReaderCount {
   std::int64_t arrive() noexcept { return word().fetch_add(1, acquire); }  // Pairs with open().
 
   Departure depart() noexcept {
-    Atomic<std::int64_t>& mine = word();
+    SyncAtomic<std::int64_t>& mine = word();
     const bool only_word = &mine == &first_;
     const std::int64_t before = mine.fetch_sub(1, release);  // Pairs with close().
     if (!is_open(before)) return Departure::closed;
@@ -54,18 +54,18 @@ class ReaderCount {
   static constexpr std::int64_t closed = -(std::int64_t{1} << 62);
 
   struct alignas(128) Stripe {  // Cache lines are fetched in pairs.
-    Atomic<std::int64_t> count{0};
+    SyncAtomic<std::int64_t> count{0};
   };
 
   static unsigned stripe_index() noexcept;
 
-  Atomic<std::int64_t>& word() noexcept {
+  SyncAtomic<std::int64_t>& word() noexcept {
     Stripe* stripes = stripes_.load(acquire);  // Pairs with add_stripes().
     return stripes == nullptr ? first_ : stripes[stripe_index()].count;
   }
 
-  Atomic<std::int64_t> first_{0};
-  Atomic<Stripe*> stripes_{nullptr};
+  SyncAtomic<std::int64_t> first_{0};
+  SyncAtomic<Stripe*> stripes_{nullptr};
 };
 
 }  // namespace ramie::detail

@@ -53,7 +53,7 @@ class Scope {
   int exceptions_at_entry_;
   Kind kind_;
   SpinLock lock_;
-  Atomic<bool> requested_{false};
+  SyncAtomic<bool> requested_{false};
 };
 
 }  // namespace ramie::detail

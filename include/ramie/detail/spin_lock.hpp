@@ -2,7 +2,7 @@
 
 // Guards a few instructions. Its holder never parks, and wakes nobody until it has let go.
 
-#include <ramie/detail/atomic.hpp>
+#include <ramie/detail/sync_atomic.hpp>
 
 namespace ramie::detail {
 
@@ -18,7 +18,7 @@ class SpinLock {
  private:
   void lock_contended() noexcept;
 
-  Atomic<bool> held_{false};
+  SyncAtomic<bool> held_{false};
 };
 
 /// Holds a SpinLock until it is released or goes out of scope.
