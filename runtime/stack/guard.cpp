@@ -10,6 +10,7 @@
 
 #include "runtime/os/fatal.hpp"
 #include "runtime/os/syscall.hpp"
+#include "runtime/os/valgrind.hpp"
 
 namespace ramie::detail {
 namespace {
@@ -28,6 +29,7 @@ bool markers_allowed() {
 
 /// An emulator may accept the advice and ignore it, so this asks the kernel to read a marked page.
 bool probe_markers() noexcept {
+  if (under_valgrind()) return false;  // It takes a marked page for readable, and dies of reading it.
   const Pages page = map_pages(page_size);
   if (page.size == 0) return false;
   const bool work =

@@ -8,6 +8,7 @@
 #include <charconv>
 
 #include "runtime/os/syscall.hpp"
+#include "runtime/os/valgrind.hpp"
 
 namespace ramie::detail {
 namespace {
@@ -42,7 +43,7 @@ bool advise_at_once(std::span<const Pages> list, Advice advice) noexcept {
   constexpr long process_madvise = 440;
   constexpr int own_pidfd = -10'000;
   static std::atomic<bool> refused{false};
-  if (refused.load(std::memory_order_relaxed)) return false;
+  if (refused.load(std::memory_order_relaxed) || under_valgrind()) return false;
 
   long total = 0;
   for (const Pages& pages : list) total += static_cast<long>(pages.size);

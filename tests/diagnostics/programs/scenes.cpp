@@ -79,8 +79,8 @@ void pass_through_channels(std::size_t capacity) {
       if (self == 2) change(texts.recv());
       if (self == 3) select(on_recv(texts, change), on_recv(never, [] {}), on_timeout(1h, [] {}));
     }
+    if (self == 2) change(texts.recv());
   });
-  **texts.recv() += '!';
 }
 
 void order_by_join_cancellation_and_io() {
