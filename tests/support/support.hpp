@@ -10,27 +10,11 @@
 
 #include <ramie/ramie.hpp>
 
-#if defined(__has_feature)
-#define RAMIE_TEST_HAS(feature) __has_feature(feature)
-#else
-#define RAMIE_TEST_HAS(feature) 0
-#endif
+#include "tests/support/sanitizers.hpp"
 
 namespace ramie::test {
 
 using namespace std::chrono_literals;
-
-#if defined(__SANITIZE_THREAD__) || RAMIE_TEST_HAS(thread_sanitizer)
-inline constexpr bool under_tsan = true;
-#else
-inline constexpr bool under_tsan = false;
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || RAMIE_TEST_HAS(address_sanitizer)
-inline constexpr bool under_asan = true;
-#else
-inline constexpr bool under_asan = false;
-#endif
 
 /// `count`, cut down to what a sanitized build gets through as quickly.
 constexpr int scaled(int count) {
