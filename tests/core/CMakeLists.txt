@@ -1,0 +1,1 @@
+ramie_test(core)
