@@ -7,6 +7,8 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
+#include "runtime/fiber/float_state.hpp"
+
 namespace ramie::detail {
 
 /// A suspended flow of control: the address of its saved registers, at the low end of its live stack.
@@ -23,15 +25,18 @@ inline Context make_context(std::byte* top, std::size_t size, void (*entry)(Arri
 /// Ends the process unless Boost saves registers where jump() expects them.
 void verify_context_layout() noexcept;
 
-inline constexpr std::uint32_t mxcsr_status_bits = 0x3f;
+/// Calls `function(argument)` on the stack that ends at `top`. Unwinders can walk back through it.
+void call_on_stack(void* argument, void (*function)(void*) noexcept, std::byte* top) noexcept;
+
+/// What comes before every jump to `to`.
+inline Context with_pooled_flags(Context to) noexcept {
+  static_cast<FloatState*>(to)->pool_flags();
+  return to;
+}
 
 /// Suspends the caller and resumes `to`. Returns when somebody jumps back, perhaps on another thread.
 [[gnu::always_inline]] inline Arrival jump(Context to, void* data) noexcept {
-  // Loading an MXCSR whose status bits differ costs many times the rest of the switch. The ABI lets any call
-  // change those bits, so the target takes ours. It keeps its own rounding mode and masks.
-  auto& saved = *static_cast<std::uint32_t*>(to);
-  if (const std::uint32_t differing = (saved ^ __builtin_ia32_stmxcsr()) & mxcsr_status_bits)
-    saved ^= differing;
+  to = with_pooled_flags(to);
 
   // jump_fcontext leaves by jmp, so entering it by call would unbalance the CPU's return predictor and make
   // every return after a switch a miss. The 128 bytes step over the red zone.
@@ -64,16 +69,6 @@ template <class Result>
 auto* bare_jump() noexcept {
   const auto function = reinterpret_cast<void (*)()>(&boost::context::detail::jump_fcontext);
   return reinterpret_cast<Result (*)(Context, void*) noexcept>(function);
-}
-
-/// What jump() does for MXCSR, without reading it: two sides that take turns pool their status bits.
-inline Context with_pooled_status(Context to, std::uint32_t& status) noexcept {
-  auto& saved = *static_cast<std::uint32_t*>(to);
-  if ((saved & mxcsr_status_bits) != status) [[unlikely]] {
-    status |= saved & mxcsr_status_bits;
-    saved |= status;
-  }
-  return to;
 }
 
 inline std::uintptr_t stack_pointer() noexcept {

@@ -1,6 +1,8 @@
 #include "runtime/fiber/fiber.hpp"
 
 #include <cstdio>
+#include <memory>
+#include <utility>
 
 namespace ramie::detail {
 namespace {
@@ -26,6 +28,12 @@ std::string quoted(const std::string& text) {
 
 std::string Fiber::quoted_name() const {
   return extras != nullptr && !extras->name.empty() ? quoted(extras->name) : std::string();
+}
+
+void Fiber::drop_extras() noexcept {
+  Locked locked(lock);
+  const std::unique_ptr<FiberExtras> dropped(std::exchange(extras, nullptr));
+  locked.unlock();
 }
 
 std::string Fiber::describe() const {

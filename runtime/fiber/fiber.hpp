@@ -80,6 +80,16 @@ struct alignas(64) Fiber : Waiter {
     return extras != nullptr ? extras->stacks : nullptr;
   }
 
+  void drop_extras() noexcept;
+
+  /// What it is waiting for, or null if it is running or ready to. From another thread, only a hint.
+  [[nodiscard]] const WaitReason* waiting_on() const noexcept {
+    if (callee.load(relaxed) != nullptr) return &on_task;
+    return state.is_open() ? reason.load(relaxed) : nullptr;
+  }
+
+  static constexpr WaitReason on_task{"a task"};
+
   /// `fiber 7 "name" (spawned at file:line)`. The caller is the fiber, or holds its lock.
   [[nodiscard]] std::string describe() const;
   /// Empty if it has no name. The same callers.
@@ -109,6 +119,9 @@ struct alignas(64) Fiber : Waiter {
   std::uint32_t pins = 0;
   /// The pthread locks it holds, whose owner is its thread.
   std::uint32_t thread_locks = 0;
+
+  /// The task that it has joined and is running as a call, on the task's stack. Cleared under `lock`.
+  Atomic<Fiber*> callee{nullptr};
 
   std::uint64_t id = 0;
   /// Its link in a FiberList.

@@ -156,7 +156,8 @@ Scheduler::Prospect Scheduler::prospect() noexcept {
   bool any = false;
   const bool all_stuck = FiberPool::instance().for_each_live(*this, [&](const Fiber& fiber) {
     any = true;
-    return fiber.state.is_open() && !fiber.reason.load(relaxed)->external;
+    const WaitReason* why = fiber.waiting_on();
+    return why != nullptr && !why->external;
   });
   return any && all_stuck && workers.census().wakeups == before.wakeups ? Prospect::stuck
                                                                         : Prospect::will_run;
@@ -185,8 +186,8 @@ std::string Scheduler::list_fibers() noexcept {
   FiberPool::instance().for_each_live(*this, [&](Fiber& fiber) {
     if (++count > most_listed) return true;
     std::string& text = by_id[fiber.id] = "\n  " + describe_live(fiber);
-    text += fiber.state.is_open() ? std::string(" is waiting on ") + fiber.reason.load(relaxed)->text
-                                  : " is running or ready to run";
+    const WaitReason* why = fiber.waiting_on();
+    text += why != nullptr ? std::string(" is waiting on ") + why->text : " is running or ready to run";
     return true;
   });
   std::string text;

@@ -75,6 +75,16 @@ class alignas(128) Processor {
     return ready_.pop_oldest();
   }
 
+  /// take() for after a fiber has ended. A fresh one can have its stack with no switch, so that goes first,
+  /// and a parent that collects its children's results is resumed once instead of after each.
+  Fiber* take_sibling() noexcept {
+    Fiber* fiber = ready_first_ ? nullptr : take_newest();
+    return fiber != nullptr ? fiber : take();
+  }
+
+  [[nodiscard]] bool is_newest(Fiber& fiber) const noexcept { return fresh_.is_newest(&fiber); }
+  Fiber* take_newest() noexcept { return fresh_.pop_newest(); }
+
   /// Keeps take() fair: ends a chain of wake-ups, gives the other queue its turn, and pulls from the global
   /// one.
   void review(TimePoint now) noexcept;

@@ -43,6 +43,11 @@ class RunQueue {
     return T{};
   }
 
+  /// Owner only. Whether pop_newest() would give `item`, unless it gives nothing.
+  [[nodiscard]] bool is_newest(T item) const noexcept {
+    return slots_[(tail_.load(relaxed) - 1) % Capacity].load(relaxed) == item;
+  }
+
   /// Owner only. Gives `T{}` if there is none.
   T pop_newest() noexcept {
     const std::uint32_t end = tail_.load(relaxed);

@@ -84,6 +84,8 @@ class Scheduler {
   /// Every fiber is supervised.
   const bool supervise_all;
   const SplitBarrier barrier;
+  /// That of the thread which made the runtime.
+  const FloatState float_state = FloatState::current();
   /// The most workers that search at once.
   const std::size_t max_searchers;
   Throttle throttle;

@@ -30,6 +30,7 @@ struct ExitWatch {
 Worker::Worker(Scheduler& owner) noexcept
     : lease(owner.barrier),
       scheduler(owner),
+      first_float_state(owner.float_state),
       random_state(real_now().time_since_epoch().count()),
       supplies(owner.bank) {}
 

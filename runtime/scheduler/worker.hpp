@@ -82,6 +82,8 @@ class alignas(128) Worker {
   /// Where the arriving side of a switch stores the context that was left.
   Atomic<ResumePoint>* leaving = nullptr;
   ThreadStateSlots thread_state;
+  /// What each fiber starts with.
+  FloatState first_float_state;
 
  private:
   Atomic<std::uint8_t> requests_{0};

@@ -68,7 +68,7 @@ void pin_or_throw(Stack stack) {
     return enter_slowly();
   phase_ = Phase::running;
   note_consumer();
-  return bare_jump<Delivery>()(with_pooled_status(other_side_, float_status_), nullptr);
+  return bare_jump<Delivery>()(with_pooled_flags(other_side_), nullptr);
 }
 
 [[gnu::noinline]] Coroutine::Delivery Coroutine::leave() {
@@ -78,7 +78,7 @@ void pin_or_throw(Stack stack) {
   }
   phase_ = Phase::suspended;
   restore_consumer();
-  return bare_jump<Delivery>()(with_pooled_status(other_side_, float_status_), nullptr);
+  return bare_jump<Delivery>()(with_pooled_flags(other_side_), nullptr);
 }
 
 [[gnu::noinline]] Coroutine::Delivery Coroutine::enter_slowly() {

@@ -88,6 +88,27 @@ TEST(Scheduling, ATreeRunsDepthFirst) {
   EXPECT_LT(peak, 30'000);  // Breadth first, most of the 317,810 inner calls would be live at once.
 }
 
+void join_chain(int depth, std::atomic<int>& unwound, const Chan<int>& reached) {
+  const std::shared_ptr<void> counted(nullptr, [&](void*) { ++unwound; });
+  if (depth > 1) return spawn([&] { join_chain(depth - 1, unwound, reached); }).join();
+  reached.send(0);
+  wait_for_cancellation();
+}
+
+TEST(Scheduling, CancellationGoesDownAChainOfJoins) {
+  run([] {
+    for (int round = 0; round < scaled(200); ++round) {
+      std::atomic<int> unwound = 0;
+      const Chan<int> reached(1);
+      auto top = spawn([&] { join_chain(20, unwound, reached); });
+      round % 2 == 0 ? static_cast<void>(reached.recv()) : yield();
+      top.cancel();
+      EXPECT_THROW(top.join(), TaskCancelled);
+      EXPECT_EQ(unwound, 20);
+    }
+  });
+}
+
 TEST(Scheduling, YieldLetsAFreshFiberRun) {
   run({.procs = 1}, [] {
     Flag ran = false;

@@ -109,10 +109,13 @@ TEST(ThreadState, RoundingModeIsTheFibersOwn) {
     const volatile double third = one / 3;
     for (int i = 0; i < 50; ++i) {
       yield();
+      spawn([] {
+        EXPECT_EQ(std::fegetround(), FE_TONEAREST);
+        std::fesetround(FE_TOWARDZERO);
+      }).join();
       EXPECT_EQ(std::fegetround(), mode);
       EXPECT_EQ(one / 3, third);
     }
-    std::fesetround(FE_TONEAREST);
   });
 }
 

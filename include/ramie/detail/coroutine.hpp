@@ -89,8 +89,6 @@ class Coroutine {
   /// The context of whichever side is not running.
   void* other_side_ = nullptr;
   Phase phase_ = Phase::fresh;
-  /// Every floating-point status flag that either side has raised.
-  std::uint32_t float_status_ = 0;
 
   // While the body runs.
   Waiter* consumer_ = nullptr;

@@ -1,0 +1,129 @@
+// Joining and cancelling a fiber.
+//
+// A joiner can do nothing until its task has ended. So if the task has not started and would run next anyway,
+// the joiner runs it as a call on the task's own stack, and neither of them is switched. If the task waits,
+// the joiner goes with it, as the frames beneath it, to whichever thread resumes it.
+
+#include "runtime/scheduler/body.hpp"
+#include "runtime/scheduler/wait.hpp"
+
+namespace ramie::detail {
+namespace {
+
+[[gnu::noinline]] WaitStatus park_until_ended(Fiber& task) noexcept {
+  static constexpr WaitReason on_cancelled_task{.text = "a cancelled task", .cancellable = false};
+
+  schedule_point();
+  for (const WaitReason* why = &Fiber::on_task;; why = &on_cancelled_task) {
+    const WaitStatus result = why == &Fiber::on_task ? WaitStatus::woken : WaitStatus::cancelled;
+    task.lock.lock();
+    if (const Fiber::Phase phase = task.phase.load(relaxed); phase != Fiber::Phase::live) {
+      if (phase == Fiber::Phase::abandoned) fatal("waiting for " + task.describe() + ", which was abandoned");
+      task.lock.unlock();
+      return result;
+    }
+    const auto publish = [&](Waiter& self) {
+      task.joiner = &self;
+      task.lock.unlock();
+    };
+    if (wait_once(*why, no_deadline, publish).status == WaitStatus::woken) [[likely]]
+      return result;
+    {
+      const Locked locked(task.lock);
+      task.joiner = nullptr;
+    }
+    cancel_fiber(task.cell);
+  }
+}
+
+void end_call(Fiber& joiner) noexcept {
+  const Locked locked(joiner.lock);  // request_cancel() holds it while it uses the callee.
+  joiner.callee.store(nullptr, relaxed);
+}
+
+/// Whether nothing about the joiner needs it to be parked in the ordinary way.
+bool may_call(const Fiber& joiner, const Worker& worker) noexcept {
+  return is_plain(joiner, worker) && !joiner.supervised && !joiner.compact && joiner.pinned_to == nullptr;
+}
+
+/// From inside the lease: takes `task` off the processor's queue and makes it the joiner's callee.
+bool take_as_callee(Worker& worker, Processor* processor, Fiber& joiner, Fiber& task) noexcept {
+  if (!may_pick(worker, processor) || !processor->is_newest(task) || !worker.supplies.has_plain_stack() ||
+      !can_start_directly(worker, task.resume_point.load(relaxed))) {
+    return false;
+  }
+  // Taking a fiber is a full fence. So either request_cancel() sees the callee, or its flag is seen below.
+  joiner.callee.store(&task, release);
+  if (processor->take_newest() == nullptr) [[unlikely]] {
+    end_call(joiner);
+    return false;
+  }
+  if (joiner.cancel_requested.load(seq_cst)) [[unlikely]]
+    task.cancel_requested.store(true, relaxed);
+  return true;
+}
+
+WaitStatus call(Worker& worker, Fiber& joiner, Fiber& task) noexcept {
+  const ThreadState thread_state = worker.thread_state.save();
+  const FloatState float_state = FloatState::current();
+  task.stack = worker.supplies.take_stack();
+  set_running(worker, task);
+  begin_body(worker);
+  call_on_stack(&task, [](void* fiber) noexcept { run_body(*static_cast<Fiber*>(fiber)); }, task.stack.top);
+
+  Worker& last = *Worker::current();
+  enter_scheduler(last);
+  last.running.store(&joiner, relaxed);
+  last.lease.leave();
+  last.thread_state.restore(thread_state);
+  float_state.load();
+  last.supplies.give_stack(task.stack);
+  last.supplies.give_credit();
+  task.phase.store(Fiber::Phase::ended, release);
+  end_call(joiner);
+  return root_cancelled(joiner, last.scheduler) ? WaitStatus::cancelled : WaitStatus::woken;
+}
+
+}  // namespace
+
+WaitStatus await_fiber(FiberCell& cell) noexcept {
+  Fiber& task = Fiber::of(cell);
+  Worker* worker = Worker::current();
+  if (Fiber* joiner = fiber_on(worker); joiner != nullptr && may_call(*joiner, *worker)) [[likely]] {
+    if (take_as_callee(*worker, worker->lease.enter(), *joiner, task)) [[likely]]
+      return call(*worker, *joiner, task);
+    worker->lease.leave();
+  }
+  return park_until_ended(task);
+}
+
+bool fiber_ended(FiberCell& cell) noexcept {
+  schedule_point();
+  Fiber& fiber = Fiber::of(cell);
+  if (fiber.phase.load(acquire) != Fiber::Phase::ended) return false;
+  const Locked locked(fiber.lock);  // ThreadSanitizer sees the lock, and not the phase.
+  return true;
+}
+
+Waiter* request_cancel(FiberCell& cell) noexcept {
+  // Down a chain of calls, hand over hand: each fiber's lock keeps its callee's record from being freed.
+  Fiber* caller = nullptr;
+  for (Fiber* fiber = &Fiber::of(cell);;) {
+    observe_cancel(*fiber);
+    fiber->cancel_requested.store(true, seq_cst);
+    Waiter* claimed = fiber->state.claim_for_scope(0) ? fiber : nullptr;
+    fiber->lock.lock();
+    Fiber* callee = claimed == nullptr ? fiber->callee.load(seq_cst) : nullptr;
+    // With a callee, the fiber cannot end before its lock is let go. Without one, it needs its caller's.
+    if (callee == nullptr) fiber->lock.unlock();
+    if (caller != nullptr) caller->lock.unlock();
+    if (callee == nullptr) return claimed;
+    caller = std::exchange(fiber, callee);
+  }
+}
+
+void cancel_fiber(FiberCell& cell) noexcept {
+  if (Waiter* waiter = request_cancel(cell)) waiter->wake();
+}
+
+}  // namespace ramie::detail
