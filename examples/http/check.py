@@ -102,7 +102,7 @@ class Https(ServerTest):
     def test_s_client_gets_a_response_and_a_clean_close(self) -> None:
         client = ["openssl", "s_client", "-quiet", "-verify_return_error", "-CAfile", self.certificate]
         done = run(*client, "-connect", f"127.0.0.1:{self.port}", stdin="GET / HTTP/1.0\r\n\r\n")
-        self.assertRegex(done.stdout, f"(?s)^HTTP/1.0 200 OK.*{GREETING}$")
+        self.assertRegex(done.stdout, f"(?s)^HTTP/1.1 200 OK.*{GREETING}$")
         self.assertEqual(done.returncode, 0, done.stderr)
 
     def test_wrk(self) -> None:

@@ -13,11 +13,13 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include <ramie/asio.hpp>
 #include <ramie/ramie.hpp>
 
 #include <boost/asio/ssl.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 
@@ -36,48 +38,55 @@ constexpr auto request_timeout = 10s;  // For a handshake, or to read a request 
 constexpr auto linger_timeout = 500ms;
 constexpr auto stop_timeout = 10s;
 constexpr std::size_t body_limit = std::size_t{1} << 20;
-constexpr std::size_t first_read_size = 2048;
+constexpr std::size_t small_message = 2048;
 
 using Request = http::request<http::string_body>;
-using Response = http::response<http::string_body>;
 using TlsStream = asio::ssl::stream<net::TcpStream>;
 
-Response text_response(http::status status, std::string text) {
-  Response response(status, 11, std::move(text));
-  response.set(http::field::content_type, "text/plain");
-  response.content_length(response.body().size());
-  return response;
-}
+/// Plain text. Whatever it refers to must last as long as the request does.
+struct Response {
+  http::status status;
+  std::string_view body;
+  /// Further header lines, each with its "\r\n".
+  std::string_view headers{};
+};
 
-Response wrong_method(const char* allowed) {
-  Response response = text_response(http::status::method_not_allowed, "Method not allowed\n");
-  response.set(http::field::allow, allowed);
-  return response;
+Response wrong_method(std::string_view allow_header) {
+  return {http::status::method_not_allowed, "Method not allowed\n", allow_header};
 }
 
 /// The application. It may wait for anything, since only its own connection waits with it.
-Response handle(Request& request) {
+Response handle(const Request& request) {
   const beast::string_view path = request.target().substr(0, request.target().find('?'));
   if (path == "/echo") {
-    if (request.method() != http::verb::post) return wrong_method("POST");
-    return text_response(http::status::ok, std::move(request.body()));
+    if (request.method() != http::verb::post) return wrong_method("Allow: POST\r\n");
+    return {http::status::ok, request.body()};
   }
-  if (path != "/" && path != "/slow") return text_response(http::status::not_found, "Not found\n");
-  if (request.method() != http::verb::get && request.method() != http::verb::head)
-    return wrong_method("GET, HEAD");
+  if (path != "/" && path != "/slow") return {http::status::not_found, "Not found\n"};
+  if (request.method() != http::verb::get && request.method() != http::verb::head) {
+    return wrong_method("Allow: GET, HEAD\r\n");
+  }
   if (path == "/slow") sleep_for(1s);
-  return text_response(http::status::ok, "Hello, world!\n");
+  return {http::status::ok, "Hello, world!\n"};
 }
 
 /// The answer to a request that could not be read.
 Response refusal(const beast::error_code& error) {
-  http::status status = http::status::bad_request;
-  if (error == asio::error::timed_out) status = http::status::request_timeout;
-  if (error == http::error::body_limit) status = http::status::payload_too_large;
-  if (error == http::error::header_limit) status = http::status::request_header_fields_too_large;
-  Response response = text_response(status, error.message() + "\n");
-  response.keep_alive(false);
-  return response;
+  if (error == asio::error::timed_out) return {http::status::request_timeout, "The request took too long\n"};
+  if (error == http::error::body_limit) return {http::status::payload_too_large, "The body is over 1 MiB\n"};
+  if (error == http::error::header_limit) {
+    return {http::status::request_header_fields_too_large, "The header is over 8 KiB\n"};
+  }
+  return {http::status::bad_request, "Malformed request\n"};
+}
+
+/// Everything before the body. `http::write` would do as well, but costs more than parsing the request did.
+void format_head(std::string& out, const Response& response, std::string_view connection_header) {
+  const beast::string_view reason = http::obsolete_reason(response.status);
+  out.assign("HTTP/1.1 ").append(std::to_string(static_cast<int>(response.status))).append(" ");
+  out.append(reason.data(), reason.size()).append("\r\nContent-Type: text/plain\r\nContent-Length: ");
+  out.append(std::to_string(response.body.size())).append("\r\n");
+  out.append(response.headers).append(connection_header).append("\r\n");
 }
 
 /// One client, over a `net::TcpStream` or a `TlsStream`.
@@ -97,7 +106,7 @@ class Session {
     if (buffer_.size() != 0) return true;
     stream_.lowest_layer().set_read_deadline(idle_timeout);
     beast::error_code error;
-    const auto read = [&] { buffer_.commit(stream_.read_some(buffer_.prepare(first_read_size), error)); };
+    const auto read = [&] { buffer_.commit(stream_.read_some(buffer_.prepare(small_message), error)); };
     return with_stop_token(stop_, read) && !error;
   }
 
@@ -111,33 +120,42 @@ class Session {
     if (!error && !parser.is_done()) read_body(parser, error);
     if (error) {
       stream_.lowest_layer().set_deadline(linger_timeout);
-      return send(refusal(error));
+      respond(parser.get(), refusal(error), closing);
+      return false;
     }
 
-    Request& request = parser.get();
-    Response response = handle(request);
-    response.version(request.version());
-    response.keep_alive(request.keep_alive() && !stop_.stop_requested());
-    if (request.method() == http::verb::head) response.body().clear();
-    return send(response);
+    const Request& request = parser.get();
+    const Response response = handle(request);
+    const bool keep_alive = parser.keep_alive() && !stop_.stop_requested();
+    const std::string_view staying = request.version() < 11 ? "Connection: keep-alive\r\n" : "";
+    return respond(request, response, keep_alive ? staying : closing) && keep_alive;
   }
 
   void read_body(http::request_parser<http::string_body>& parser, beast::error_code& error) {
-    if (beast::iequals(parser.get()[http::field::expect], "100-continue")) {
-      send(Response(http::status::continue_, 11));
-    }
+    if (beast::iequals(parser.get()[http::field::expect], "100-continue"))
+      send("HTTP/1.1 100 Continue\r\n\r\n");
     http::read(stream_, buffer_, parser, error);
   }
 
-  bool send(const Response& response) {
-    beast::error_code error;
-    http::write(stream_, response, error);
-    return !error && response.keep_alive();
+  /// A small response is one write. A large body is not copied, so that an idle connection stays small.
+  bool respond(const Request& request, const Response& response, std::string_view connection_header) {
+    format_head(output_, response, connection_header);
+    const std::string_view body = request.method() == http::verb::head ? "" : response.body;
+    return body.size() <= small_message ? send(output_.append(body)) : send(output_) && send(body);
   }
+
+  bool send(std::string_view bytes) {
+    beast::error_code error;
+    asio::write(stream_, asio::buffer(bytes.data(), bytes.size()), error);
+    return !error;
+  }
+
+  static constexpr std::string_view closing = "Connection: close\r\n";
 
   Transport& stream_;
   std::stop_token stop_;
   beast::flat_buffer buffer_;
+  std::string output_;
 };
 
 /// Closing with unread input would reset the connection, and the client might lose the last response.
