@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <memory>
 #include <mutex>
 #include <span>
 
@@ -39,13 +40,16 @@ Pollable& Pollable::of(int fd) {
   Pollable* entries = chunks[chunk].load(acquire);
   if (entries == nullptr) [[unlikely]] {
     const sanitizer::Unseen unseen;
-    auto* fresh = new Pollable[size_of_chunk(chunk)];
+    // Not new[]: Valgrind takes a pointer past its element count for a leak.
+    Pollable* fresh = std::allocator<Pollable>().allocate(size_of_chunk(chunk));
+    std::uninitialized_default_construct_n(fresh, size_of_chunk(chunk));
     for (unsigned i = 0; i < size_of_chunk(chunk); ++i)
       fresh[i].fd_ = static_cast<int>(start_of_chunk(chunk) + i);
     if (chunks[chunk].compare_exchange_strong(entries, fresh, acq_rel)) {
       entries = fresh;
     } else {
-      delete[] fresh;
+      std::destroy_n(fresh, size_of_chunk(chunk));
+      std::allocator<Pollable>().deallocate(fresh, size_of_chunk(chunk));
     }
   }
   return entries[number - start_of_chunk(chunk)];

@@ -15,6 +15,7 @@ extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom, std::size_t size);
 [[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** bottom, std::size_t* size);
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* address, std::size_t size);
+[[gnu::weak]] void* __asan_get_current_fake_stack();
 [[gnu::weak]] void __lsan_register_root_region(const void* begin, std::size_t size);
 [[gnu::weak]] void __lsan_unregister_root_region(const void* begin, std::size_t size);
 [[gnu::weak]] void* __tsan_get_current_fiber();
@@ -59,11 +60,14 @@ void remove_root(Bytes bytes) noexcept {
   if (has_lsan() && !bytes.empty()) __lsan_unregister_root_region(bytes.data(), bytes.size());
 }
 
-/// Where AddressSanitizer keeps the locals of a stack of `size` when it looks for uses after return: a page,
-/// flags, and eleven arrays of frames.
-Bytes fake_stack_bytes(const void* fake_stack, std::size_t size) noexcept {
-  const std::size_t array = std::clamp<std::size_t>(std::bit_ceil(size), 1 << 16, 1 << 20);
-  return {static_cast<const std::byte*>(fake_stack), 4096 + array / 32 + 11 * array};
+/// When AddressSanitizer looks for uses after return it keeps locals in a fake stack: a page, flags, and
+/// eleven arrays of frames, each about as large as the real stack.
+void add_fake_stack_root(Flow& flow) noexcept {
+  const auto* fake_stack = static_cast<const std::byte*>(__asan_get_current_fake_stack());
+  if (fake_stack == nullptr) return;
+  const std::size_t array = std::clamp<std::size_t>(std::bit_ceil(flow.stack_root.size()), 1 << 16, 1 << 20);
+  flow.fake_stack_root = {fake_stack, 4096 + array / 32 + 11 * array};
+  add_root(flow.fake_stack_root);
 }
 
 /// Mapping the pages afresh is the one way to make ThreadSanitizer forget their last user.
@@ -103,14 +107,14 @@ void open(Flow& flow, std::byte* top, std::size_t size) noexcept {
   flow.valgrind_id = ask_valgrind(ValgrindRequest::register_stack, end - size, end - 1);
   ask_valgrind(ValgrindRequest::make_undefined, end - size, size);
   if (checks_fibers()) forget_accesses(end - size, end);
-  if (has_tsan()) flow.tsan_fiber = __tsan_create_fiber(0);
+  if (has_tsan()) flow.tsan_fiber = flow.own_tsan_fiber = __tsan_create_fiber(0);
 }
 
 void close(Flow& flow) noexcept {
   // The frames that made the last jump never returned, so their red zones are still poisoned.
   constexpr std::size_t last_frames = 4096;
   if (has_asan()) __asan_unpoison_memory_region(flow.stack_root.last(last_frames).data(), last_frames);
-  if (has_tsan()) __tsan_destroy_fiber(flow.tsan_fiber);
+  if (has_tsan()) __tsan_destroy_fiber(flow.own_tsan_fiber);
   remove_root(flow.stack_root);
   remove_root(flow.fake_stack_root);
   ask_valgrind(ValgrindRequest::deregister_stack, flow.valgrind_id);
@@ -119,11 +123,6 @@ void close(Flow& flow) noexcept {
 void leave(Flow* from, Flow& to) noexcept {
   if (has_asan())
     __sanitizer_start_switch_fiber(from != nullptr ? &from->fake_stack : nullptr, to.bottom, to.size);
-  if (from != nullptr && from->fake_stack != nullptr && !from->stack_root.empty() &&
-      from->fake_stack_root.empty()) {
-    from->fake_stack_root = fake_stack_bytes(from->fake_stack, from->stack_root.size());
-    add_root(from->fake_stack_root);
-  }
   if (!has_tsan()) return;
 
   constexpr unsigned no_sync = 1;
@@ -137,6 +136,7 @@ void arrive(Flow& self, Flow* from) noexcept {
   Flow ended;
   if (from == nullptr) from = &ended;
   if (has_asan()) __sanitizer_finish_switch_fiber(self.fake_stack, &from->bottom, &from->size);
+  if (has_asan() && !self.stack_root.empty() && self.fake_stack_root.empty()) add_fake_stack_root(self);
   if (checks_fibers()) happens_after(&self);
 }
 

@@ -25,13 +25,17 @@ std::size_t own_threads() noexcept;
 /// One flow of control: a fiber, a generator, or a thread on its own stack, which needs no open(). It sees
 /// whatever happens_before() its address each time that it arrives.
 struct Flow {
+  // Where it left off, which for a fiber may be inside a generator.
   const void* bottom = nullptr;
   std::size_t size = 0;
   void* fake_stack = nullptr;
   void* tsan_fiber = nullptr;
+
   /// Set in a worker's home context.
   const void* runtime = nullptr;
-  /// What LeakSanitizer scans on its behalf.
+
+  // What open() has made or registered. LeakSanitizer scans the roots.
+  void* own_tsan_fiber = nullptr;
   std::span<const std::byte> stack_root;
   std::span<const std::byte> fake_stack_root;
   unsigned long valgrind_id = 0;
