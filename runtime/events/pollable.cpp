@@ -31,12 +31,13 @@ constinit std::array<Atomic<Pollable*>, 26> chunks{};
 
 constexpr unsigned size_of_chunk(unsigned chunk) { return first_chunk_size << chunk; }
 constexpr unsigned start_of_chunk(unsigned chunk) { return size_of_chunk(chunk) - first_chunk_size; }
+constexpr unsigned chunk_of(unsigned number) { return std::bit_width(number / first_chunk_size + 1) - 1; }
 
 }  // namespace
 
 Pollable& Pollable::of(int fd) {
   const auto number = static_cast<unsigned>(fd);
-  const auto chunk = static_cast<unsigned>(std::bit_width(number / first_chunk_size + 1) - 1);
+  const unsigned chunk = chunk_of(number);
   Pollable* entries = chunks[chunk].load(acquire);
   if (entries == nullptr) [[unlikely]] {
     const sanitizer::Unseen unseen;
@@ -55,17 +56,41 @@ Pollable& Pollable::of(int fd) {
   return entries[number - start_of_chunk(chunk)];
 }
 
+Pollable* Pollable::find(int fd) noexcept {
+  if (fd < 0) return nullptr;
+  const auto number = static_cast<unsigned>(fd);
+  const unsigned chunk = chunk_of(number);
+  Pollable* entries = chunks[chunk].load(acquire);
+  return entries != nullptr ? &entries[number - start_of_chunk(chunk)] : nullptr;
+}
+
+unsigned Pollable::highest_number() noexcept {
+  unsigned chunk = chunks.size() - 1;
+  while (chunk != 0 && chunks[chunk].load(acquire) == nullptr) --chunk;
+  return start_of_chunk(chunk) + size_of_chunk(chunk) - 1;
+}
+
+int Pollable::watch_again() noexcept {
+  Poller* poller = Poller::of_this_thread();
+  if (latest_poller_.load(acquire) == poller) return poller->renew(fd_, *this);
+  const std::lock_guard guard(registration_lock_);
+  return register_with(*poller);
+}
+
 int Pollable::watch() noexcept {
   Poller* poller = Poller::of_this_thread();
   if (latest_poller_.load(acquire) == poller) [[likely]]
     return 0;
   const std::lock_guard guard(registration_lock_);
-  if (std::find(pollers_.begin(), pollers_.end(), poller) == pollers_.end()) {
-    sanitizer::happens_before(this);  // The kernel carries this entry's address to deliver().
-    if (const int error = poller->add(fd_, *this)) return error;
-    pollers_.push_back(poller);
-  }
-  latest_poller_.store(poller, release);
+  return register_with(*poller);
+}
+
+int Pollable::register_with(Poller& poller) noexcept {
+  const bool is_known = std::find(pollers_.begin(), pollers_.end(), &poller) != pollers_.end();
+  sanitizer::happens_before(this);  // The kernel carries this entry's address to deliver().
+  if (const int error = is_known ? poller.renew(fd_, *this) : poller.add(fd_, *this)) return error;
+  if (!is_known) pollers_.push_back(&poller);
+  latest_poller_.store(&poller, release);
   return 0;
 }
 

@@ -18,10 +18,29 @@ class Poller;
 
 enum class Direction : std::uint8_t { read, write };
 
+/// What ramie::hooks remembers of a descriptor number.
+struct HookNotes {
+  /// How long its reads have had to wait of late.
+  enum class Pace : std::uint8_t { slow, brisk, brisk_stream };
+
+  Atomic<std::uint32_t> closings{0};
+  /// The process whose hooks have waited on it since it was last closed, or 0.
+  Atomic<int> waited_in{0};
+  /// The read epoch at the last short read.
+  Atomic<std::uint32_t> drained_at{0};
+  Atomic<Pace> pace{Pace::slow};
+  /// For each direction: a fiber is making a blocking call because the descriptor was ready.
+  Atomic<bool> turn_taken[2]{};
+};
+
 class alignas(64) Pollable {
  public:
   /// The entry for `fd`, which must not be negative.
   static Pollable& of(int fd);
+  /// The same for any number, without allocating; null stands for an entry that nothing has happened to.
+  static Pollable* find(int fd) noexcept;
+  /// No entry exists beyond it.
+  static unsigned highest_number() noexcept;
 
   /// Counts the events and interruptions in one direction.
   [[nodiscard]] std::uint32_t epoch(Direction direction) const noexcept {
@@ -51,9 +70,13 @@ class alignas(64) Pollable {
 
   /// Registers the descriptor with the calling fiber's runtime if it is not yet. Gives an errno or 0.
   int watch() noexcept;
+  /// watch() for a descriptor that may have been closed without forget(): it always asks the kernel.
+  int watch_again() noexcept;
   /// Between begin() and park(). False, with the node left out, if the epoch has moved on from `seen`.
   bool enqueue(Direction direction, std::uint32_t seen, WaitNode& node) noexcept;
   void withdraw(Direction direction, WaitNode& node) noexcept;
+
+  HookNotes hook_notes;
 
  private:
   friend class Poller;
@@ -72,6 +95,7 @@ class alignas(64) Pollable {
   void deliver(std::uint32_t events, WakeList& woken) noexcept;
   void advance(Direction direction, WakeList& woken) noexcept;
   Outcome wait_on_thread(Direction direction, std::uint32_t seen, Clock::time_point deadline) noexcept;
+  int register_with(Poller& poller) noexcept;
   static void forget_poller(Poller& poller) noexcept;
 
   SpinLock lock_;

@@ -55,11 +55,15 @@ int Poller::watch(int fd, std::uint32_t events, void* tag) const noexcept {
   return static_cast<int>(-system_call(SYS_epoll_ctl, epoll_.fd, EPOLL_CTL_ADD, fd, &event));
 }
 
-int Poller::add(int fd, Pollable& pollable) noexcept {
+int Poller::renew(int fd, Pollable& pollable) const noexcept {
   const int error = watch(fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, &pollable);
-  if (error != 0 && error != EEXIST) return error;
-  descriptors_.fetch_add(1, relaxed);
-  return 0;
+  return error == EEXIST ? 0 : error;
+}
+
+int Poller::add(int fd, Pollable& pollable) noexcept {
+  const int error = renew(fd, pollable);
+  if (error == 0) descriptors_.fetch_add(1, relaxed);
+  return error;
 }
 
 void Poller::remove(int fd) noexcept {

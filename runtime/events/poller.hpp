@@ -46,6 +46,8 @@ class Poller {
 
   /// Gives an errno or 0.
   int add(int fd, Pollable& pollable) noexcept;
+  /// add() for a number that is counted already, and may or may not still be in the set.
+  int renew(int fd, Pollable& pollable) const noexcept;
   void remove(int fd) noexcept;
 
   class OwnedFd {
