@@ -1,5 +1,12 @@
 file(GLOB_RECURSE ramie_sources CONFIGURE_DEPENDS runtime/*.cpp src/*.cpp)
 list(FILTER ramie_sources EXCLUDE REGEX "/src/hooks/")
+file(GLOB lock_interposers runtime/locks/interposed/*.cpp)
+# They define libc's names, which the files that call those must not see.
+set_source_files_properties(${lock_interposers} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(NOT RAMIE_INTERPOSE_LOCKS)
+  list(REMOVE_ITEM ramie_sources ${lock_interposers})
+  set_source_files_properties(runtime/locks/locking.cpp PROPERTIES COMPILE_DEFINITIONS RAMIE_NO_LOCK_INTERPOSERS)
+endif()
 
 add_library(ramie ${ramie_sources})
 add_library(ramie::ramie ALIAS ramie)

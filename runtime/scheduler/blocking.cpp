@@ -61,7 +61,7 @@ void run_blocking(FunctionRef call, PinnedCaller pinned_caller) noexcept {
   if (fiber == nullptr) return call();
   const bool pinned = fiber->pins != 0;
   const bool stalls_others = worker->residents > (pinned ? 1U : 0U);
-  const bool may_move = fiber->thread_locks == 0 && (!pinned || pinned_caller == PinnedCaller::may_move);
+  const bool may_move = pinned_caller == PinnedCaller::may_move || (!pinned && fiber->thread_locks == 0);
   if (stalls_others && may_move && call_on_spare_thread(*worker, *fiber, call)) return;
   call_without_processor(*worker, call);
 }
@@ -85,6 +85,7 @@ void unpin(Worker& worker, Fiber& fiber) noexcept {
 }
 
 void reserve_thread(Worker& worker, Fiber& fiber) noexcept {
+  worker.held_locks.publish(fiber);
   pin(worker, fiber);
   ++worker.parked_lock_holders;
   worker.ask(Worker::come_home);

@@ -30,7 +30,8 @@ inline void begin_body(Worker& worker) noexcept {
   } catch (...) {
     die_of_exception(fiber);
   }
-  fiber.thread_locks = 0;
+  if (fiber.thread_locks != 0) [[unlikely]]
+    Worker::current()->held_locks.abandon(fiber);
   fiber.threw_cancelled = false;
   if (fiber.compact) [[unlikely]]
     end_compact(fiber);

@@ -27,6 +27,9 @@ class Lease {
   /// The holder only.
   void leave() noexcept { inside_.store(false, release); }  // Publishes the holder's work to try_seize().
 
+  /// The holder only.
+  [[nodiscard]] bool is_inside() const noexcept { return inside_.load(relaxed); }
+
   /// The holder only, while inside.
   [[nodiscard]] T* held() noexcept {
     T* item = slot_.load(acquire);  // Pairs with end_seizure().

@@ -7,6 +7,7 @@
 #include <ramie/cancel.hpp>
 
 #include "runtime/fiber/context.hpp"
+#include "runtime/locks/parking_lot.hpp"
 #include "runtime/os/fatal.hpp"
 #include "runtime/scheduler/worker.hpp"
 
@@ -31,6 +32,7 @@ void on_terminate() {
 
 /// Sends the child's next spawn, wait or wake-up down a slow path, which refuses it.
 void in_forked_child() {
+  parking_lot::forget_waiters();
   if (Worker* worker = Worker::current()) {
     worker->lease.end_seizure(nullptr);
     worker->supplies.forget_credit();
@@ -42,6 +44,7 @@ void in_forked_child() {
 void install_process_hooks() noexcept {
   [[maybe_unused]] static const bool installed = [] {
     verify_context_layout();
+    link_lock_interposers();
     earlier_terminate_handler = std::set_terminate(on_terminate);
     return pthread_atfork(nullptr, nullptr, in_forked_child) == 0;
   }();

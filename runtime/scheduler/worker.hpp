@@ -11,6 +11,7 @@
 
 #include "runtime/fiber/fiber.hpp"
 #include "runtime/fiber/thread_state.hpp"
+#include "runtime/locks/held_locks.hpp"
 #include "runtime/os/futex.hpp"
 #include "runtime/os/thread.hpp"
 #include "runtime/scheduler/lease.hpp"
@@ -104,6 +105,7 @@ class alignas(128) Worker {
   std::uint32_t parked_lock_holders = 0;
   std::uint64_t random_state;
   Supplies supplies;
+  HeldLocks held_locks;
 
   /// The function of the running fiber while the Throttle counts it. Written inside the lease, or seizing it.
   FiberCell::Body hog = nullptr;

@@ -40,6 +40,9 @@ class WorkerPool {
   /// had.
   bool run_on_spare_thread(Fiber& fiber) noexcept;
 
+  /// The signals that a worker starts with blocked.
+  [[nodiscard]] const sigset_t& signal_mask() const noexcept { return signal_mask_; }
+
   /// A worker without a processor. Null if none is idle.
   Processor* take_idle_processor() noexcept;
 

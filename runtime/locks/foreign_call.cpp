@@ -1,0 +1,69 @@
+#include "runtime/locks/foreign_call.hpp"
+
+#include <csignal>
+#include <cstdint>
+#include <utility>
+
+#include "runtime/os/syscall.hpp"
+
+namespace ramie::detail {
+namespace {
+
+constinit thread_local bool blocks_in_place = false;
+
+/// The kernel blocks a signal while its handler runs, so the sign is a handled signal that workers start with
+/// unblocked and is blocked now.
+bool is_in_signal_handler(const Worker& worker) noexcept {
+  std::uint64_t blocked = 0;
+  system_call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &blocked, sizeof blocked);
+  for (; blocked != 0; blocked &= blocked - 1) {
+    const int number = __builtin_ctzll(blocked) + 1;
+    if (sigismember(&worker.scheduler.workers.signal_mask(), number) == 1) continue;
+    struct {
+      sighandler_t handler;
+      std::uint64_t flags, restorer, mask;
+    } action{};
+    system_call(SYS_rt_sigaction, number, nullptr, &action, sizeof action.mask);
+    if (action.handler != SIG_DFL && action.handler != SIG_IGN) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+[[gnu::noinline]] bool is_in_fiber_code() noexcept {
+  const Worker* worker = Worker::current();
+  const Fiber* fiber = fiber_on(worker);
+  return fiber != nullptr && !worker->lease.is_inside() && !fiber->state.is_open() && !blocks_in_place;
+}
+
+bool can_park_here() noexcept {
+  if (!is_in_fiber_code()) return false;
+  const Worker& worker = *Worker::current();
+  return !worker.scheduler.inherited() && !is_in_signal_handler(worker);
+}
+
+bool should_park_here() noexcept {
+  return is_in_fiber_code() && (hooks_linked.load(relaxed) || has_neighbours(*Worker::current())) &&
+         can_park_here();
+}
+
+[[gnu::noinline]] BlockInPlace::BlockInPlace() noexcept : outer_(std::exchange(blocks_in_place, true)) {}
+
+[[gnu::noinline]] BlockInPlace::~BlockInPlace() { blocks_in_place = outer_; }
+
+Timeout to_timeout(const timespec& length) noexcept {
+  const Duration whole = Timeout(std::chrono::seconds(length.tv_sec)).length();
+  if (length.tv_sec < 0 || whole == Duration::max()) return whole;
+  return whole + Duration(length.tv_nsec);
+}
+
+TimePoint to_deadline(clockid_t clock, const timespec* time) noexcept {
+  if (time == nullptr) return no_deadline;
+  timespec now{};
+  clock_gettime(clock, &now);
+  const Duration target = to_timeout(*time).length();
+  return target == Duration::max() ? no_deadline : Timeout(target - to_timeout(now).length()).deadline();
+}
+
+}  // namespace ramie::detail

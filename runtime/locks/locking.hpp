@@ -1,0 +1,116 @@
+#pragma once
+
+// Taking and releasing any kind of pthread lock on a fiber. libc's own lock still does the excluding; this
+// counts it, and keeps a contender from blocking a thread that the holder may need.
+
+#include <cerrno>
+#include <concepts>
+
+#include <ramie/blocking.hpp>
+
+#include "runtime/locks/foreign_call.hpp"
+#include "runtime/locks/parking_lot.hpp"
+
+namespace ramie::detail {
+
+/// Takes a lock, blocking the thread for at most the time given, which may be none. Gives an errno, and
+/// EBUSY or ETIMEDOUT if the lock is held.
+template <class F>
+concept LockAttempt = std::is_invocable_r_v<int, F&, Duration>;
+
+/// A robust mutex is also taken when its last owner has died.
+inline bool is_taken(int result) noexcept { return result == 0 || result == EOWNERDEAD; }
+
+/// Counts `lock` if `result` says that it was taken, and gives `result`.
+inline int count_if_taken(Worker& worker, const void* lock, int result) noexcept {
+  if (is_taken(result)) [[likely]]
+    worker.held_locks.add(*worker.running_fiber(), lock);
+  return result;
+}
+
+/// The worker of the calling fiber; null on a plain thread or at home, where nothing is counted.
+inline Worker* worker_of_fiber() noexcept {
+  Worker* worker = Worker::current();
+  return fiber_on(worker) != nullptr ? worker : nullptr;
+}
+
+/// Whether libc may simply block the thread: no fiber needs it, and no lock is held across a wait.
+inline bool may_block_for_lock(const Worker& worker) noexcept {
+  return worker.residents == 0 && !parking_lot::any_published();
+}
+
+/// The time `patience` from now, as pthread's timed functions want it.
+timespec realtime_after(Duration patience) noexcept;
+
+/// Gives the fibers pinned to this thread a turn.
+void let_neighbours_run() noexcept;
+
+/// Waits for a lock that another holds, without keeping the thread from other fibers for long.
+int contend(Worker& worker, const void* lock, TimePoint deadline, LockAttempt auto attempt) {
+  constexpr Duration slice = 1ms;  // How soon a blocked thread notices that the holder has parked.
+  // No allocator's lock is held for this long. Such a holder is blocked, and perhaps by a neighbour.
+  constexpr Duration patience = 100ms;
+
+  Fiber& fiber = *worker.running_fiber();
+  const TimePoint start = real_now();
+  bool has_parked = false;
+  int result = EBUSY;
+  while (result == EBUSY || result == ETIMEDOUT) {
+    const Duration left = deadline == no_deadline ? Duration::max() : deadline - Clock::now();
+    if (left <= 0ns) {
+      if (has_parked) parking_lot::wake(lock, parking_lot::Wake::one);
+      return ETIMEDOUT;
+    }
+    if (parking_lot::wait_if_published(lock, deadline)) {
+      has_parked = true;
+      result = attempt(0ns);
+    } else {
+      if (real_now() - start > patience) let_neighbours_run();
+      result = attempt(std::min(left, slice));
+    }
+  }
+  count_if_taken(worker, lock, result);
+  // An unlock may wake only one waiter, who thereby owes the next its wake-up.
+  if (has_parked && is_taken(result)) worker.held_locks.publish(fiber);
+  if (has_parked && !is_taken(result)) parking_lot::wake(lock, parking_lot::Wake::one);
+  return result;
+}
+
+/// Takes and counts a lock. `block` is the caller's own libc call, whose deadline is `time` on `clock`.
+int take_lock(Worker& worker, const void* lock, clockid_t clock, const timespec* time,
+              LockAttempt auto attempt, std::invocable auto block) {
+  if (const int result = attempt(0ns); result != EBUSY) return count_if_taken(worker, lock, result);
+  // libc knows what to say to a bad time, and to a fiber that locks what it holds.
+  const bool is_proper = (time == nullptr || is_valid(*time)) &&
+                         (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
+                         !worker.held_locks.holds(*worker.running_fiber(), lock);
+  if (!is_proper || !should_park_here()) return count_if_taken(worker, lock, block());
+  return contend(worker, lock, to_deadline(clock, time), attempt);
+}
+
+/// Stops counting a lock that is about to be released. True if parking_lot::wake() must follow the release.
+bool uncount(const void* lock, parking_lot::Wake how_many) noexcept;
+
+/// Releases a lock through `unlock`. Wake::one is for a lock that has one holder at a time.
+[[gnu::always_inline]] inline int release_lock(const void* lock, parking_lot::Wake how_many,
+                                               std::invocable auto unlock) {
+  Worker* worker = worker_of_fiber();
+  const bool is_settled = worker != nullptr ? worker->held_locks.remove_latest(*worker->running_fiber(), lock)
+                                            : !parking_lot::any_published();
+  if (is_settled) [[likely]]
+    return unlock();
+  return [=]() __attribute__((noinline)) {
+    const bool has_waiters = uncount(lock, how_many);
+    const int result = unlock();
+    if (has_waiters) parking_lot::wake(lock, how_many);
+    return result;
+  }();
+}
+
+// One name from each file of interposers, for link_lock_interposers().
+void link_mutexes() noexcept;
+void link_rwlocks() noexcept;
+void link_conditions() noexcept;
+void link_initialisers() noexcept;
+
+}  // namespace ramie::detail

@@ -1,0 +1,3 @@
+if(RAMIE_INTERPOSE_LOCKS)
+  ramie_test(locks)
+endif()
