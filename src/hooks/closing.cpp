@@ -1,0 +1,115 @@
+// The calls that close a descriptor or change its mode, on any thread. They wake the fibers that wait on it
+// and drop its notes. Nothing else depends on seeing them all.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <climits>
+#include <cstdarg>
+#include <cstdio>
+
+#include "runtime/events/pollable.hpp"
+#include "runtime/os/syscall.hpp"
+#include "src/hooks/call.hpp"
+
+namespace ramie::detail::hooks {
+
+RAMIE_NEXT(close);
+RAMIE_NEXT(dup2);
+RAMIE_NEXT(dup3);
+RAMIE_NEXT(fclose);
+RAMIE_NEXT(fcntl);
+
+void link_closing() noexcept {}
+
+namespace {
+
+/// The entry of a descriptor that a hook has waited on, or null. A child of fork() or vfork() has closed
+/// nothing of its parent's, whose epoll set it shares, so it gets null too.
+Pollable* watched_entry(int fd) noexcept {
+  Pollable* pollable = Pollable::find(fd);
+  if (pollable == nullptr) return nullptr;
+  const pid_t process = pollable->hook_notes.waited_in.load(seq_cst);
+  return process != 0 && process == system_call(SYS_getpid) ? pollable : nullptr;
+}
+
+void note_closing(Pollable& pollable) noexcept {
+  HookNotes& notes = pollable.hook_notes;
+  notes.closings.fetch_add(1, release);  // Pairs with DescriptorWait::was_closed().
+  notes.waited_in.store(0, relaxed);
+  notes.pace.store(HookNotes::Pace::slow, relaxed);
+  for (Atomic<bool>& turn : notes.turn_taken) turn.store(false, relaxed);
+  pollable.forget();
+}
+
+void wake_waiters(Pollable& pollable) noexcept {
+  pollable.interrupt(Direction::read);
+  pollable.interrupt(Direction::write);
+}
+
+/// Waiters are woken last, so that one in poll() finds the descriptor gone.
+[[gnu::always_inline]] inline int closing(int fd, std::invocable auto call) {
+  Pollable* pollable = watched_entry(fd);
+  if (pollable == nullptr) [[likely]]
+    return call();
+  note_closing(*pollable);
+  const int result = call();
+  wake_waiters(*pollable);
+  return result;
+}
+
+int replacing(int source, int target, std::invocable auto call) {
+  const bool closes =
+      watched_entry(target) != nullptr && source != target && system_call(SYS_fcntl, source, F_GETFD) >= 0;
+  return closes ? closing(target, call) : call();
+}
+
+int control(int fd, int command, std::va_list arguments) {
+  if (Pollable* pollable = command == F_SETFL ? Pollable::find(fd) : nullptr)
+    pollable->hook_notes.pace.store(HookNotes::Pace::slow, relaxed);
+  return next_fcntl(fd, command, va_arg(arguments, void*));
+}
+
+}  // namespace
+}  // namespace ramie::detail::hooks
+
+using namespace ramie::detail;
+using namespace ramie::detail::hooks;
+
+RAMIE_INTERPOSER int close(int fd) {
+  return closing(fd, [=] { return next_close(fd); });
+}
+
+RAMIE_INTERPOSER int dup2(int source, int target) noexcept {
+  return replacing(source, target, [=] { return next_dup2(source, target); });
+}
+
+RAMIE_INTERPOSER int dup3(int source, int target, int flags) noexcept {
+  return replacing(source, target, [=] { return next_dup3(source, target, flags); });
+}
+
+RAMIE_INTERPOSER int fclose(FILE* stream) {
+  const int errno_before = errno;
+  const int fd = fileno(stream);
+  errno = errno_before;
+  return closing(fd, [=] { return next_fclose(stream); });
+}
+
+RAMIE_INTERPOSER int close_range(unsigned first, unsigned last, int flags) noexcept {
+  // With a flag, the descriptors stay open for the process's other threads.
+  for (unsigned fd = first; flags == 0 && fd <= last && fd <= Pollable::highest_number(); ++fd) {
+    if (watched_entry(static_cast<int>(fd)) != nullptr) close(static_cast<int>(fd));
+  }
+  const long result = system_call(SYS_close_range, first, last, flags);
+  return result < 0 ? fail(static_cast<int>(-result)) : 0;
+}
+
+RAMIE_INTERPOSER int fcntl(int fd, int command, ...) {
+  std::va_list arguments;
+  va_start(arguments, command);
+  const int result = control(fd, command, arguments);
+  va_end(arguments);
+  return result;
+}
+
+extern "C" [[gnu::alias("fcntl"), gnu::visibility("default")]] int fcntl64(int fd, int command, ...);

@@ -1,0 +1,36 @@
+#pragma once
+
+// A fiber's wait on several descriptors at once:  watch();  ask the kernel;  wait();  and again.
+
+#include <cstdint>
+#include <vector>
+
+#include "runtime/events/pollable.hpp"
+#include "src/hooks/call.hpp"
+
+namespace ramie::detail::hooks {
+
+class PollSet {
+ public:
+  /// `fd` is open.
+  void add(int fd, Direction direction) { members_.push_back({&Pollable::of(fd), direction}); }
+
+  [[nodiscard]] bool empty() const noexcept { return members_.empty(); }
+
+  /// From here on an event ends the next wait(). False if the kernel has no room to watch them all.
+  bool watch() noexcept;
+
+  WaitStatus wait(TimePoint deadline) noexcept;
+
+ private:
+  struct Member {
+    Pollable* pollable;
+    Direction direction;
+    std::uint32_t epoch = 0;
+    WaitNode node{};
+  };
+
+  std::vector<Member> members_;
+};
+
+}  // namespace ramie::detail::hooks

@@ -1,0 +1,359 @@
+#include <fcntl.h>
+#include <netdb.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <atomic>
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+#include <functional>
+#include <future>
+#include <latch>
+#include <mutex>
+#include <semaphore>
+#include <thread>
+
+#include "tests/hooks/descriptors.hpp"
+#include "tests/hooks/foreign/library.hpp"
+
+namespace ramie::test {
+namespace {
+
+using Action = std::function<void()>;
+
+/// On one thread: starts `f` and returns once it has parked.
+template <class F>
+auto start(F f) {
+  bool started = false;
+  auto task = spawn([&started, f] {
+    started = true;
+    return f();
+  });
+  yield_until([&] { return started; });
+  return task;
+}
+
+/// Enough quick exchanges for the hooks to stop asking the kernel about `near`.
+void warm_up(int near, int far) {
+  for (int i = 0; i < 5; ++i) {
+    Task<int> reader = start([&] { return get(near); });
+    put(far, "w");
+    EXPECT_EQ(reader.join(), 'w');
+  }
+}
+
+TEST(Hooks, NoSleepEndsEarly) {
+  const timespec length{0, 20'000'000};
+  const Action sleeps[] = {[] { usleep(20'000); }, [&] { nanosleep(&length, nullptr); },
+                           [&] { clock_nanosleep(CLOCK_REALTIME, 0, &length, nullptr); },
+                           [] { poll(nullptr, 0, 20); }, [] { std::this_thread::sleep_for(20ms); }};
+  run(one_thread, [&] {
+    const Task<unsigned> long_sleeper = start([] { return sleep(3600); });
+    for (const Action& sleep : sleeps) {
+      const auto before = Clock::now();
+      sleep();
+      EXPECT_GE(Clock::now() - before, 20ms);
+    }
+  });
+}
+
+TEST(Hooks, CancellationAndTimeoutsFailACallWithECANCELED) {
+  run([] {
+    const Pair pair = unix_pair();
+    const Pair pipe = pipe_pair();
+    Port port;
+    listen(port.fd, 1);
+    pollfd entry{pair.near, POLLIN, 0};
+    char byte = 0;
+    const timespec hour{3600, 0};
+    const std::function<long()> calls[] = {[&] { return read(pair.near, &byte, 1); },
+                                           [&] { return read(pipe.near, &byte, 1); },
+                                           [&] { return accept(port.fd, nullptr, nullptr); },
+                                           [&] { return poll(&entry, 1, -1); },
+                                           [] { return usleep(3'600'000'000); },
+                                           [&] { return nanosleep(&hour, nullptr); },
+                                           [] { return sleep(3600) != 0 ? -1 : 0; }};
+    for (const auto& call : calls) {
+      const auto error = [&] { return call() == -1 ? errno : 0; };
+      EXPECT_EQ(with_timeout(1ms, error).value(), ECANCELED);
+      Task<int> task = spawn(error);
+      sleep_for(1ms);
+      task.cancel();
+      EXPECT_EQ(task.join(), ECANCELED);
+    }
+  });
+}
+
+TEST(Hooks, AWaiterOnAClosedDescriptorNeverGetsTheNextOnesData) {
+  if (under_tsan) GTEST_SKIP() << "ThreadSanitizer reports a close beside a read as a race";
+  const std::function<void(int)> closes[] = {close, [](int fd) { std::fclose(fdopen(fd, "r")); },
+                                             [](int fd) { close_range(fd, fd, 0); },
+                                             [](int fd) { syscall(SYS_close, fd); }};
+  run(one_thread, [&] {
+    for (const auto& close_it : closes) {
+      Pair old = unix_pair();
+      const int number = old.near.release();
+      Task<int> waiter = start([&] { return get(number); });
+      close_it(number);
+      const Pair fresh = unix_pair();
+      ASSERT_EQ(fresh.near, number);
+      Task<int> rightful = start([&] { return get(fresh.near); });
+      put(fresh.far, "x");
+      EXPECT_EQ(waiter.join(), -EBADF);
+      EXPECT_EQ(rightful.join(), 'x');
+    }
+  });
+}
+
+TEST(Hooks, ADescriptorClosedUnseenLeavesNoStaleState) {
+  run(one_thread, [] {
+    const Pair old = tcp_pair();
+    warm_up(old.near, old.far);
+
+    const Pair fresh = unix_pair();
+    syscall(SYS_dup2, static_cast<int>(fresh.near), static_cast<int>(old.near));
+    warm_up(old.near, fresh.far);
+
+    const Pair non_blocking = unix_pair(SOCK_STREAM | SOCK_NONBLOCK);
+    syscall(SYS_dup2, static_cast<int>(non_blocking.near), static_cast<int>(old.near));
+    EXPECT_EQ(get(old.near), -EAGAIN);
+  });
+}
+
+TEST(Hooks, AnUnchangedBlockingServerParks) {
+  const auto serve_and_call = [] {
+    constexpr int acceptors = 4;
+    const int clients = acceptors * scaled(25);
+    Port port;
+    listen(port.fd, clients);
+    std::atomic<int> echoed = 0;
+    TaskGroup group;
+    const auto echo = [](const Fd connection) {
+      char buffer[64];
+      for (ssize_t n = 0; (n = read(connection, buffer, sizeof buffer)) > 0;)
+        put(connection, {buffer, static_cast<std::size_t>(n)});
+    };
+    for (int i = 0; i < acceptors; ++i) {
+      group.go([&] {
+        for (int j = 0; j < clients / acceptors; ++j)
+          group.go([&, fd = accept(port.fd, nullptr, nullptr)] { echo(Fd(fd)); });
+      });
+    }
+    for (int i = 0; i < clients; ++i) {
+      group.go([&] {
+        const Fd fd(socket(AF_INET, SOCK_STREAM, 0));
+        ASSERT_EQ(port.connect_from(fd), 0);
+        for (int round = 0; round < 20; ++round) {
+          put(fd, "e");
+          echoed += get(fd) == 'e' ? 1 : 0;
+        }
+      });
+    }
+    group.wait();
+    EXPECT_EQ(echoed, 20 * clients);
+  };
+  run(serve_and_call);
+  run(one_thread, serve_and_call);
+}
+
+TEST(Hooks, EveryDatagramOfABurstIsRead) {
+  run([] {
+    constexpr int count = 500;
+    const Pair pair = unix_pair(SOCK_DGRAM);
+    Task<void> sender = spawn([&] {
+      for (int i = 0; i < count; ++i) EXPECT_EQ(send(pair.far, &i, sizeof i, 0), ssize_t{sizeof i});
+    });
+    for (int i = 0; i < count; ++i) {
+      int got[2] = {-1, -1};
+      ASSERT_EQ(recv(pair.near, got, sizeof got, 0), ssize_t{sizeof i});
+      ASSERT_EQ(got[0], i);
+      yield();
+    }
+    sender.join();
+  });
+}
+
+TEST(Hooks, AFortifiedSharedLibraryIsHooked) {
+  run(one_thread, [] {
+    Pair pair = unix_pair();
+    const Task<void> answerer = spawn([&] {
+      while (get(pair.far) == '?') put(pair.far, "!");
+    });
+    EXPECT_EQ(foreign::receive_fortified(pair.near, 1), 5);
+  });
+}
+
+TEST(Hooks, ACallResumesOnItsThread) {
+  run([] {
+    TaskGroup group;
+    for (int i = 0; i < 30; ++i) {
+      group.go([] {
+        for (int round = 0; round < 10; ++round, yield()) EXPECT_TRUE(foreign::keeps_its_thread());
+      });
+    }
+  });
+}
+
+TEST(Hooks, NameLookupsOverlap) {
+  run([] {
+    TaskGroup group;
+    for (int i = 0; i < foreign::lookups_that_meet; ++i) {
+      group.go([] {
+        usleep(100);
+        addrinfo* found = nullptr;
+        ASSERT_EQ(getaddrinfo(foreign::meeting_place, nullptr, nullptr, &found), 0);
+        freeaddrinfo(found);
+      });
+    }
+  });
+}
+
+/// `wait` is called on the thread to which the fiber that calls `signal` is pinned, in a hook.
+void expect_no_deadlock(const Action& wait, const Action& signal) {
+  run({.procs = 1}, [&] {
+    const Pair pair = unix_pair();
+    Task<void> signaller = start([&] {
+      get(pair.near);
+      signal();
+    });
+    put(pair.far, "x");
+    wait();
+    signaller.join();
+  });
+}
+
+TEST(Hooks, TheStandardLibrarysWaitsSpareAPinnedFiber) {
+  std::promise<void> promise;
+  std::future<void> future = promise.get_future();
+  expect_no_deadlock([&] { future.get(); }, [&] { promise.set_value(); });
+
+  std::promise<void> timed;
+  std::future<void> timed_future = timed.get_future();
+  expect_no_deadlock([&] { EXPECT_EQ(timed_future.wait_for(1h), std::future_status::ready); },
+                     [&] { timed.set_value(); });
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  bool ready = false;
+  expect_no_deadlock(
+      [&] {
+        std::unique_lock lock(mutex);
+        changed.wait(lock, [&] { return ready; });
+      },
+      [&] {
+        const std::lock_guard lock(mutex);
+        ready = true;
+        changed.notify_one();
+      });
+
+  std::atomic<bool> flag = false;
+  expect_no_deadlock([&] { flag.wait(false); },
+                     [&] {
+                       flag = true;
+                       flag.notify_one();
+                     });
+
+  std::binary_semaphore semaphore(0);
+  expect_no_deadlock([&] { semaphore.acquire(); }, [&] { semaphore.release(); });
+
+  sem_t posix{};
+  sem_init(&posix, 0, 0);
+  expect_no_deadlock([&] { EXPECT_EQ(sem_wait(&posix), 0); }, [&] { sem_post(&posix); });
+
+  std::latch latch(1);
+  std::thread thread([&] { latch.wait(); });
+  expect_no_deadlock([&] { thread.join(); }, [&] { latch.count_down(); });
+}
+
+TEST(Hooks, ACallThatNeverWaitsStillLetsPinnedFibersRun) {
+  const Pair pair = unix_pair();
+  char byte = 0;
+  expect_no_deadlock(
+      [&] {
+        while (recv(pair.near, &byte, 1, MSG_DONTWAIT) < 0) continue;
+      },
+      [&] { put(pair.far, "x"); });
+  EXPECT_EQ(byte, 'x');
+}
+
+TEST(Hooks, FibersQueueForALockOrAnInitialiserWithoutAThreadEach) {
+  run({.procs = 1, .max_threads = 2}, [] {
+    const int count = scaled(300);
+    std::mutex mutex;
+    int counter = 0;
+    TaskGroup group;
+    for (int i = 0; i < count; ++i) {
+      group.go([&] {
+        static const int step = usleep(2000) + 1;
+        const std::lock_guard guard(mutex);
+        const int before = counter;
+        usleep(10);
+        counter = before + step;
+      });
+    }
+    group.wait();
+    EXPECT_EQ(counter, count);
+  });
+}
+
+TEST(Hooks, ASignalHandlerBlocksInsteadOfSwitchingFibers) {
+  if (under_tsan) GTEST_SKIP() << "ThreadSanitizer runs handlers when and how it chooses";
+  std::signal(SIGUSR1, [](int) { usleep(2000); });
+  run(one_thread, [] {
+    bool other_ran = false;
+    const Task<void> other = spawn([&] { other_ran = true; });
+    std::raise(SIGUSR1);
+    EXPECT_FALSE(other_ran);
+  });
+  std::signal(SIGUSR1, SIG_DFL);
+}
+
+TEST(Hooks, AChildProcessSharesADescriptorAndDisturbsNothing) {
+  run(one_thread, [] {
+    const Pair pair = unix_pair();
+    const Pair commands = unix_pair();
+    Task<int> reader = start([&] { return get(pair.near); });
+    const pid_t child = fork();
+    if (child == 0) {
+      close(pair.near);
+      const auto byte = static_cast<char>(get(commands.near));
+      _exit(write(pair.far, &byte, 1) == 1 ? 0 : 1);
+    }
+    usleep(2000);
+    put(commands.far, "c");
+    EXPECT_EQ(reader.join(), 'c');
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  });
+}
+
+[[noreturn]] void exit_with_hooked_calls_to_come() {
+  struct Farewell {
+    ~Farewell() {
+      const std::lock_guard guard(mutex);
+      const Pair pair = unix_pair();
+      pollfd entry{pair.near, POLLIN, 0};
+      if (usleep(100) == 0 && poll(&entry, 1, 1) == 0) put(STDERR_FILENO, "farewell");
+    }
+    std::mutex mutex;
+  };
+  static Farewell farewell;
+  run([] {
+    go([] { sleep(3600); });
+    usleep(100);
+    std::exit(3);  // NOLINT(concurrency-mt-unsafe)
+  });
+  std::abort();
+}
+
+TEST(Hooks, StaticDestructorsMayMakeHookedCallsAfterAnExitInAFiber) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_with_hooked_calls_to_come(), testing::ExitedWithCode(3), "farewell");
+}
+
+}  // namespace
+}  // namespace ramie::test
