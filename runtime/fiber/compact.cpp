@@ -71,7 +71,8 @@ bool pack_idle_fibers(TimePoint stop_at) noexcept {
 void start_compact(Fiber& fiber) noexcept {
   const Locked locked(stack_locks.packing);
   if (wards == nullptr) wards = new (std::nothrow) Wards;
-  fiber.compact = wards != nullptr && wards->admit(fiber, fiber.stack);
+  // A sanitizer cannot take a fault in the middle of its own work, nor find the pointers in an image.
+  fiber.compact = !sanitizer::active() && wards != nullptr && wards->admit(fiber, fiber.stack);
   if (fiber.compact) help_if_crowded();
 }
 
@@ -91,7 +92,7 @@ void end_compact(Fiber& fiber) noexcept {
   Locked locked(stack_locks.packing);
   wards->discharge(fiber.stack);
   // A crowd that wakes only to end would otherwise leave a page each in the pool, more than it ever took.
-  const bool pool_has_grown = wards->forget_left_behind(crowd);
+  const bool pool_has_grown = wards->crowd_has_left(crowd);
   locked.unlock();
   if (pool_has_grown) StackPool::wipe_all();
 }

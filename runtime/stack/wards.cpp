@@ -140,7 +140,7 @@ bool Wards::is_sealed_by_protection(const void* address) noexcept {
   return place.is_packed() && place.entry->ward.guard_kind(Block::bit(place.bed)) == GuardKind::moving;
 }
 
-bool Wards::forget_left_behind(std::size_t count) noexcept {
+bool Wards::crowd_has_left(std::size_t count) noexcept {
   if (std::min(left_, unpacked_) < count) return false;
   left_ = unpacked_ = 0;
   return true;

@@ -32,7 +32,7 @@ class Wards {
   void visit_next(Surrender surrender) noexcept;
 
   /// True, once, for every `count` tenants that have left soon after as many were unpacked.
-  bool forget_left_behind(std::size_t count) noexcept;
+  bool crowd_has_left(std::size_t count) noexcept;
 
   /// Frees what unpacking left behind. True if so much has gone that the heap is worth trimming.
   bool tidy() noexcept;

@@ -4,6 +4,7 @@
 
 #include <vector>
 
+#include "runtime/os/sanitizer.hpp"
 #include "runtime/stack/stack_pool.hpp"
 #include "tests/support/support.hpp"
 
@@ -16,8 +17,9 @@ inline bool is_resident(const void* address) {
   return mincore(const_cast<std::byte*>(page), 1, &flags) == 0 && (flags & 1) != 0;
 }
 
+/// Nothing is packed under a sanitizer.
 inline void wait_until_freed(const void* address) {
-  while (is_resident(address)) sleep_for(10ms);
+  while (!detail::sanitizer::active() && is_resident(address)) sleep_for(10ms);
 }
 
 /// Stacks taken straight from a pool.
