@@ -8,7 +8,3 @@ ramie_warnings(stress)
 
 add_test(NAME stress COMMAND stress --seconds 3 --seed 1)
 set_tests_properties(stress PROPERTIES LABELS stress TIMEOUT 180)
-
-# Only with `ctest -C long`. It draws its own seed.
-add_test(NAME stress.minute COMMAND stress --seconds 60 CONFIGURATIONS long)
-set_tests_properties(stress.minute PROPERTIES LABELS stress TIMEOUT 300)

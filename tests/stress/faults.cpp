@@ -45,7 +45,7 @@ void become(const Machine& machine, Dice& dice) {
 }
 
 void withhold_descriptors(Dice& dice) {
-  if (!is_scarce) return;
+  if (!is_scarce || test::under_asan) return;  // UBSan needs a pipe to check a virtual call.
   rlimit usual{};
   getrlimit(RLIMIT_NOFILE, &usual);
   const rlimit low{static_cast<rlim_t>(dice.between(3, 16)), usual.rlim_max};

@@ -26,7 +26,7 @@ inline constexpr std::array machines{
     Machine{"old-and-scarce", true, true},
 };
 
-/// Once, before the first thread starts.
+/// Once, before the first runtime starts.
 void become(const Machine& machine, Dice& dice);
 
 /// On a scarce machine, refuses new descriptors for a moment. One caller at a time.

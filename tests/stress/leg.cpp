@@ -97,8 +97,9 @@ void fail(const char* promise, SourceSite site) {
 void play(const Leg& leg, Progress& progress) {
   mallopt(M_ARENA_MAX, 4);  // NOLINT(concurrency-mt-unsafe): or the mappings would grow with the cores.
   Dice dice(leg.seed);
+  dump_fibers_on_sigquit();
   become(leg.machine, dice);
-  while (!unless_refused([] { run([] {}); })) {  // Whatever is set up once belongs to the start.
+  while (!unless_refused([] { run(dump_fibers); })) {  // Whatever is set up once belongs to the start.
   }
   const Footprint start = Footprint::measure();
   const auto end = Clock::now() + leg.length;

@@ -20,6 +20,9 @@ struct Progress {
   std::atomic<long> waves;
   std::atomic<long> procs;
   std::atomic<long> max_threads;
+  /// The leg is over, and exits once the supervisor has stopped pestering it.
+  std::atomic<bool> over;
+  std::atomic<bool> left_alone;
   /// By scenario.
   std::array<std::atomic<long>, scenarios.size()> playing;
 };

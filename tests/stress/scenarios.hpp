@@ -26,6 +26,7 @@ void thread_locks(Dice& dice);
 // threads.cpp
 void pins(Dice& dice);
 void stalls(Dice& dice);
+void inspection(Dice& dice);
 
 // io.cpp
 void streams(Dice& dice);
@@ -52,6 +53,7 @@ inline constexpr std::array scenarios{
     Scenario{"thread_locks", thread_locks, true},
     Scenario{"pins", pins},
     Scenario{"stalls", stalls},
+    Scenario{"inspection", inspection},
     Scenario{"streams", streams},
     Scenario{"datagrams", datagrams},
 };

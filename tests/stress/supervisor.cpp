@@ -23,7 +23,9 @@ constexpr auto hang_after = 30s;
 [[noreturn]] void be_child(const Leg& leg, Progress& progress) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   play(leg, progress);
-  std::exit(EXIT_SUCCESS);  // NOLINT(concurrency-mt-unsafe): its threads have ended.
+  progress.over = true;
+  while (!progress.left_alone) sleep_for(1ms);  // LeakSanitizer stops the threads itself.
+  std::exit(EXIT_SUCCESS);                      // NOLINT(concurrency-mt-unsafe): its threads have ended.
 }
 
 std::vector<std::filesystem::path> threads_of(pid_t child) {
@@ -43,7 +45,6 @@ void pester(pid_t child, Dice& dice) {
     sleep_for(dice.moment() * 50);
     kill(child, SIGCONT);
   }
-  sleep_for(dice.moment() * 16);
 }
 
 std::string first_line_of(const std::filesystem::path& file) {
@@ -59,7 +60,7 @@ void dump_and_kill(pid_t child) {
     std::printf("    %s %s\n", first_line_of(thread / "comm").c_str(),
                 first_line_of(thread / "wchan").c_str());
   }
-  kill(child, SIGQUIT);
+  kill(child, SIGQUIT);  // It dumps its fibers.
   sleep_for(3s);
   kill(child, SIGKILL);
 }
@@ -95,7 +96,9 @@ bool supervise(const Leg& leg) {
   Dice dice(leg.seed);
   int status = 0;
   long waves = 0;
-  for (auto last_wave = Clock::now(); waitpid(child, &status, WNOHANG) == 0; pester(child, dice)) {
+  for (auto last_wave = Clock::now(); waitpid(child, &status, WNOHANG) == 0; sleep_for(dice.moment() * 16)) {
+    progress.left_alone = progress.over.load();
+    if (!progress.left_alone) pester(child, dice);
     if (const long now = progress.waves; std::exchange(waves, now) != now) last_wave = Clock::now();
     if (Clock::now() - last_wave < hang_after) continue;
     dump_and_kill(child);

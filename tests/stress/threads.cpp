@@ -44,4 +44,11 @@ void stalls(Dice& dice) {
   });
 }
 
+// Looks at the other scenarios' fibers while they run.
+void inspection(Dice& dice) {
+  require(stats().fibers != 0, "stats() counts its caller");
+  if (dice.one_in(16))
+    require(dump_fibers().find("leg.cpp") != std::string::npos, "a dump names spawn sites");
+}
+
 }  // namespace ramie::stress
