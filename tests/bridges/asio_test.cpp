@@ -141,7 +141,7 @@ TEST(AsioStream, CarriesWebSocketOverTls) {
 
 /// An io_context that two threads run, and a connection from it to a Ramie stream.
 class UseFiberTest : public testing::Test {
- protected:
+ public:
   ~UseFiberTest() override { context.stop(); }
 
   net::TcpStream connect() {
