@@ -25,7 +25,8 @@ inline Context make_context(std::byte* top, std::size_t size, void (*entry)(Arri
 /// Ends the process unless Boost saves registers where jump() expects them.
 void verify_context_layout() noexcept;
 
-/// Calls `function(argument)` on the stack that ends at `top`. Unwinders can walk back through it.
+/// Calls `function(argument)` on the stack that ends at `top`. Unwinders can walk back through it, and
+/// for dumps its frame pointer is kept 16 bytes below `top`.
 void call_on_stack(void* argument, void (*function)(void*) noexcept, std::byte* top) noexcept;
 
 /// What comes before every jump to `to`.

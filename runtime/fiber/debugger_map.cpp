@@ -27,7 +27,8 @@ void publish_debugger_map(const void* slabs, std::size_t built_in_slab) noexcept
                         .stack_top = place(sample.stack.top),
                         .spawn_file = place(sample.spawn_file),
                         .spawn_line = place(sample.spawn_line),
-                        .extras = place(sample.extras)};
+                        .extras = place(sample.extras),
+                        .callee = place(sample.callee)};
 }
 
 }  // namespace ramie::detail

@@ -27,6 +27,7 @@ struct DebuggerMap {
   std::size_t spawn_file = 0;
   std::size_t spawn_line = 0;
   std::size_t extras = 0;
+  std::size_t callee = 0;
 };
 
 void publish_debugger_map(const void* slabs, std::size_t built_in_slab) noexcept;

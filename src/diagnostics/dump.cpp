@@ -35,6 +35,26 @@ std::string state_of(const FiberLook& look) {
   }
 }
 
+bool starts_fiber(std::string_view function) {
+  constexpr std::string_view starts[] = {"ramie::detail::fiber_entry(", "ramie::detail::run_main(",
+                                         "ramie::detail::call_on_stack("};
+  return std::ranges::any_of(starts, [&](std::string_view start) { return function.starts_with(start); });
+}
+
+/// Without the compiler's notes, and for Ramie's inner functions without their parameters.
+std::string abridged(std::string_view function) {
+  function = function.substr(0, function.find(" [clone "));
+  if (!function.starts_with("ramie::detail::")) return std::string(function);
+  std::string kept;
+  int depth = 0;
+  for (const char c : function) {
+    if (c == ')') --depth;
+    if (depth == 0) kept += c;
+    if (c == '(') ++depth;
+  }
+  return kept;
+}
+
 class DumpText {
  public:
   void add_runtime(const std::vector<FiberGroup>& groups) {
@@ -78,8 +98,9 @@ class DumpText {
       std::vector<Symbol>& symbols = symbols_[address];
       if (symbols.empty()) symbols = symbols_at(address);
       for (const Symbol& symbol : symbols) {
-        if (symbol.function.starts_with("ramie::detail::fiber_entry(")) return;
-        text += "    #" + std::to_string(depth++) + ' ' + symbol.function + " at " + symbol.place + '\n';
+        if (starts_fiber(symbol.function)) return;
+        text += "    #" + std::to_string(depth++) + ' ' + abridged(symbol.function) + " at " + symbol.place +
+                '\n';
       }
     }
     if (backtrace.size() == StackWalker::most_frames) text += "    ...\n";

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <tuple>
+#include <unordered_map>
 
 #include "runtime/fiber/fiber_pool.hpp"
 #include "runtime/scheduler/wait.hpp"
@@ -17,12 +18,19 @@ struct Thaw {
   void operator()(WaitState* state) const noexcept { state->thaw(); }
 };
 
+/// One fiber.
+struct Sighting {
+  const Fiber* record = nullptr;
+  FiberGroup::Member member{};
+  FiberLook look;
+};
+
 /// Unless it is frozen, the record may be passing to a new fiber. A mix of the two does a dump no harm.
-__attribute__((no_sanitize("thread"), noinline)) std::uint64_t read_identity(const Fiber& fiber,
-                                                                             FiberLook& look) noexcept {
-  look.spawn_file = fiber.spawn_file;
-  look.spawn_line = fiber.spawn_line;
-  return fiber.id;
+__attribute__((no_sanitize("thread"), noinline)) void read_identity(const Fiber& fiber,
+                                                                    Sighting& seen) noexcept {
+  seen.member.id = fiber.id;
+  seen.look.spawn_file = fiber.spawn_file;
+  seen.look.spawn_line = fiber.spawn_line;
 }
 
 /// Whoever touches a packed stack unpacks it, so the flag may be cleared at any time.
@@ -32,21 +40,26 @@ __attribute__((no_sanitize("thread"), noinline)) bool is_packed(const Fiber& fib
 
 class Grouper {
  public:
-  void add(Fiber& fiber) {
-    const std::uint64_t id = look_at(fiber);
-    FiberGroup& group = groups_[look_];
-    ++group.size;
-    auto& members = group.members;
-    const auto place = std::ranges::lower_bound(members, id, {}, &FiberGroup::Member::id);
-    if (place - members.begin() == FiberGroup::most_named) return;
-    const Locked locked(fiber.lock);
-    members.insert(place, {id, fiber.quoted_name()});
-    if (members.size() > FiberGroup::most_named) members.pop_back();
+  void look_at(Fiber& fiber) {
+    Sighting seen{&fiber};
+    {
+      const Locked locked(fiber.lock);
+      seen.member.name = fiber.quoted_name();
+    }
+    if (const Fiber* callee = fiber.callee.load(acquire)) {
+      seen.look = {State::waiting, Fiber::on_task.text};
+      read_identity(fiber, seen);
+      joiners_.emplace(callee, std::move(seen));
+    } else {
+      look_at_stack(fiber, seen);
+      add(std::move(seen));
+    }
   }
 
   std::vector<FiberGroup> take_groups() {
+    add_joiners();
     std::vector<FiberGroup> sorted;
-    for (auto& [look, group] : std::exchange(groups_, {})) {
+    for (auto& [look, group] : groups_) {
       group.look = look;
       sorted.push_back(std::move(group));
     }
@@ -56,41 +69,66 @@ class Grouper {
   }
 
  private:
-  /// Fills `look_`, and gives the fiber's id.
-  std::uint64_t look_at(Fiber& fiber) {
+  void look_at_stack(Fiber& fiber, Sighting& seen) {
+    FiberLook& look = seen.look;
     const std::unique_ptr<WaitState, Thaw> frozen(fiber.state.try_freeze() ? &fiber.state : nullptr);
     const ResumePoint point = fiber.resume_point.load(acquire);  // Pairs with arrive().
-    look_.wait = nullptr;
-    look_.backtrace.clear();
-    if (point.is_absent()) {
-      look_.state = State::running;
-      if (&fiber == fiber_on(Worker::current())) look_.backtrace = walker_.walk_own_stack();
+    read_identity(fiber, seen);
+    if (&fiber == fiber_on(Worker::current())) {
+      look.backtrace = walker_.walk_own_stack();
+    } else if (point.is_absent()) {
+      return;
     } else if (!frozen) {
-      look_.state = point.is_start() ? State::not_started : State::runnable;
+      look.state = point.is_start() ? State::not_started : State::runnable;
+      return;
     } else {
-      look_.wait = fiber.reason.load(relaxed)->text;
-      look_.state = is_packed(fiber) ? State::packed : State::waiting;
-      // The stack may be a generator's.
-      const Slot slot = look_.state == State::waiting ? Slot::at(point.context()) : Slot{};
-      if (slot) look_.backtrace = walker_.walk(point.context(), slot.whole().end());
+      look.wait = fiber.reason.load(relaxed)->text;
+      look.state = is_packed(fiber) ? State::packed : State::waiting;
+      if (look.state == State::packed) return;
+      look.backtrace = walker_.walk(point.context());
     }
-    return read_identity(fiber, look_);
+    // Those who run it as a call stand still only as long as it does.
+    while (walker_.has_joiner()) joiners_stacks_[&fiber].push_back(walker_.walk_joiner());
+  }
+
+  void add_joiners() {
+    for (auto& [task, backtraces] : joiners_stacks_) {
+      const Fiber* callee = task;
+      for (Backtrace& backtrace : backtraces) {
+        const auto joiner = joiners_.find(callee);
+        if (joiner == joiners_.end()) break;
+        joiner->second.look.backtrace = std::move(backtrace);
+        callee = joiner->second.record;
+      }
+    }
+    for (auto& [callee, joiner] : joiners_) add(std::move(joiner));
+  }
+
+  void add(Sighting seen) {
+    FiberGroup& group = groups_[std::move(seen.look)];
+    ++group.size;
+    const auto place = std::ranges::lower_bound(group.members, seen.member.id, {}, &FiberGroup::Member::id);
+    group.members.insert(place, std::move(seen.member));
+    if (group.members.size() > FiberGroup::most_named) group.members.pop_back();
   }
 
   StackWalker walker_;
-  FiberLook look_;
   std::map<FiberLook, FiberGroup> groups_;
+  /// By the task that each runs as a call.
+  std::unordered_multimap<const Fiber*, Sighting> joiners_;
+  /// By the innermost task of a chain of calls.
+  std::unordered_map<const Fiber*, std::vector<Backtrace>> joiners_stacks_;
 };
 
 }  // namespace
 
 std::vector<std::vector<FiberGroup>> group_all_fibers() {
   std::vector<std::vector<FiberGroup>> found;
-  Grouper grouper;
   const AllRuntimes runtimes;
   for (const Scheduler* scheduler : runtimes.list) {
+    Grouper grouper;
     FiberPool::instance().for_each_live(*scheduler, [&](Fiber& fiber) {
-      grouper.add(fiber);
+      grouper.look_at(fiber);
       return true;
     });
     found.push_back(grouper.take_groups());

@@ -28,6 +28,11 @@ namespace ramie::test {
   asm volatile("" : : "r"(buffer) : "memory");
 }
 
+[[gnu::noinline]] void join_chain(const Chan<int>& orders, int length) {  // NOLINT(misc-no-recursion)
+  spawn([&] { length == 1 ? await_orders(orders) : join_chain(orders, length - 1); }).join();
+  asm volatile("");
+}
+
 namespace {
 
 std::size_t occurrences(std::string_view text, std::string_view part) {
@@ -117,6 +122,19 @@ TEST(Dump, TellsStacksApartByTheirFramesAndNotTheirSize) {
   });
 }
 
+TEST(Dump, GivesEachJoinerItsOwnFrames) {
+  run([] {
+    const Chan<int> orders;
+    for (int i = 0; i < 5; ++i) go([orders] { join_chain(orders, 3); });
+    const std::string dump = settled_dump();
+    // A joiner that parked and one that runs its task as a call have different frames.
+    EXPECT_EQ(occurrences(dump, " ramie::test::join_chain(ramie::Chan<int> const&, int) at"),
+              occurrences(dump, " waiting on a task"))
+        << dump;
+    EXPECT_TRUE(contains(dump, "21 fibers") && contains(dump, "waiting on a task")) << dump;
+  });
+}
+
 TEST(Dump, FollowsAFiberIntoAGenerator) {
   run({.stack_size = 64 << 10}, [] {
     const Chan<int> orders;
@@ -133,10 +151,8 @@ TEST(Dump, IsSafeWhileFibersStartSwitchAndEnd) {
     long lost = 0;
     while (!stop) {
       const Chan<int> orders;
-      auto child =
-          spawn({.name = "a name that is too long to be stored inline"}, [&] { return *orders.recv(); });
-      orders.send(7);
-      lost += child.join() - 7;
+      go({.name = "a name that is too long to be stored inline"}, [orders] { orders.send(7); });
+      lost += spawn([&] { return *orders.recv(); }).join() - 7;
     }
     return lost;
   };

@@ -15,7 +15,7 @@ MAP_VERSION = 1
 Map = collections.namedtuple(
     "Map",
     "version slabs record_size built_in_slab resume_address_in_context "
-    "phase id state reason packed resume_point stack_top spawn_file spawn_line extras",
+    "phase id state reason packed resume_point stack_top spawn_file spawn_line extras callee",
 )
 
 LIVE, ABANDONED = 1, 3  # Fiber::Phase
@@ -23,6 +23,7 @@ WAITING = 4  # WaitState
 START_BIT, FLAG_BITS = 1, 3  # ResumePoint
 SAVED_REGISTERS = ("r12", "r13", "r14", "r15", "rbx", "rbp", "rip")
 RED_ZONE = 128
+FIRST_FRAMES = ("ramie::detail::fiber_entry", "ramie::detail::call_on_stack")
 
 
 def read(address, size):
@@ -57,13 +58,17 @@ class Fiber:
         self.id = self.field(layout.id)
         self.phase = record[layout.phase]
         self.resume_point = self.field(layout.resume_point)
+        self.callee = self.field(layout.callee)
+        self.running = self.resume_point == 0 and not self.callee
 
     def field(self, offset, form="<Q"):
         return struct.unpack_from(form, self.record, offset)[0]
 
     def state(self):
-        if self.resume_point == 0:
+        if self.running:
             return "running"
+        if self.callee:
+            return "waiting on a task"
         if self.resume_point & START_BIT:
             return "not started"
         if self.phase == LIVE and not self.field(self.layout.state, "<I") & WAITING:
@@ -79,6 +84,10 @@ class Fiber:
         return f"fiber {self.id}{label} (spawned at {site}) is {self.state()}"
 
     def saved_registers(self):
+        if self.callee:  # It runs its task through call_on_stack().
+            (top,) = words(self.callee + self.layout.stack_top, 1)
+            (frame,) = words(top - 16, 1)
+            return dict(zip(("rbp", "rip"), words(frame, 2)), rsp=frame + 16)
         if self.resume_point & START_BIT:
             raise gdb.GdbError("It has no stack yet.")
         if self.record[self.layout.packed]:
@@ -157,7 +166,7 @@ def print_backtrace(frame):
     """Prints `frame` and its callers, as far as the start of the fiber."""
     count = 0
     last = frame
-    while last is not None and "ramie::detail::fiber_entry" not in (last.name() or ""):
+    while last is not None and not (last.name() or "").startswith(FIRST_FRAMES):
         count += 1
         last = last.older()
     if count:
@@ -167,7 +176,7 @@ def print_backtrace(frame):
 def run_in(fiber, command):
     selected_thread, selected_frame = gdb.selected_thread(), gdb.selected_frame().level()
     try:
-        if fiber.resume_point == 0:
+        if fiber.running:
             fiber.thread().switch()
             frame = gdb.newest_frame()
         else:

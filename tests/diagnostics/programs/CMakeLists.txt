@@ -50,7 +50,7 @@ endif()
 find_program(RAMIE_GDB gdb)
 if(RAMIE_GDB)
   set(gdb ${RAMIE_GDB} -nx -batch -x ${PROJECT_SOURCE_DIR}/tools/gdb/ramie.py)
-  set(backtrace "\"owner\"[^\n]*waiting on a channel receive\n.*park_owning_memory")
+  set(backtrace "\"owner\"[^\n]*waiting on a channel receive\n.*park_owning_memory.*on a task\n.*join_sleeper")
   ramie_tool_test(gdb.live "${backtrace}" ${gdb} -ex "run trap" -ex "fiber all" ${plain})
   ramie_tool_test(gdb.core "${backtrace}" ${gdb} -ex "set environment RAMIE_GUARDS mprotect"
     -ex "set environment MALLOC_ARENA_MAX 1" -ex "run trap" -ex "gcore scenes.core" -ex kill

@@ -156,11 +156,18 @@ void race(void (*between)()) {
   never.recv();
 }
 
+[[gnu::noinline]] void join_sleeper() {
+  spawn([] { sleep_for(1h); }).join();
+}
+
 void with_parked_fibers(void (*last_act)()) {
   run([&] {
     const Chan<int> never;
     go({.name = "owner"}, [never, in_closure = std::make_unique<int>(1)] { park_owning_memory(never); });
-    while (dump_fibers().find("waiting on a channel") == std::string::npos) sleep_for(1ms);
+    go(join_sleeper);
+    for (const char* wait : {"on a channel", "on a task", "on a sleep"}) {
+      while (dump_fibers().find(wait) == std::string::npos) sleep_for(1ms);
+    }
     last_act();
   });
 }
