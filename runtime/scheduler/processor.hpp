@@ -62,11 +62,14 @@ class alignas(128) Processor {
   bool tick() noexcept { return switches.add() >= review_at_; }
   [[nodiscard]] bool review_due() const noexcept { return switches.get() >= review_at_; }
 
-  Fiber* take() noexcept {
-    if (Fiber* fiber = next_.load(relaxed)) {
-      next_.store(nullptr, relaxed);
-      return fiber;
-    }
+  [[gnu::always_inline]] Fiber* take() noexcept {
+    Fiber* fiber = next_.load(relaxed);
+    if (fiber == nullptr) return take_queued();
+    next_.store(nullptr, relaxed);
+    return fiber;
+  }
+
+  Fiber* take_queued() noexcept {
     if (ready_first_) {
       if (Fiber* fiber = ready_.pop_oldest()) return fiber;
       ready_first_ = false;
@@ -77,13 +80,13 @@ class alignas(128) Processor {
 
   /// take() for after a fiber has ended. A fresh one can have its stack with no switch, so that goes first,
   /// and a parent that collects its children's results is resumed once instead of after each.
-  Fiber* take_sibling() noexcept {
+  [[gnu::always_inline]] Fiber* take_sibling() noexcept {
     Fiber* fiber = ready_first_ ? nullptr : take_newest();
     return fiber != nullptr ? fiber : take();
   }
 
   [[nodiscard]] bool is_newest(Fiber& fiber) const noexcept { return fresh_.is_newest(&fiber); }
-  Fiber* take_newest() noexcept { return fresh_.pop_newest(); }
+  [[gnu::always_inline]] Fiber* take_newest() noexcept { return fresh_.pop_newest(); }
 
   /// Keeps take() fair: ends a chain of wake-ups, gives the other queue its turn, and pulls from the global
   /// one.

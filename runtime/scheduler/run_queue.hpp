@@ -49,7 +49,7 @@ class RunQueue {
   }
 
   /// Owner only. Gives `T{}` if there is none.
-  T pop_newest() noexcept {
+  [[gnu::always_inline]] T pop_newest() noexcept {
     const std::uint32_t end = tail_.load(relaxed);
     Head head = head_.load(relaxed);
     if (position(head) == end) return T{};

@@ -106,18 +106,6 @@ void discard_fiber(FiberCell& cell) noexcept {
   release_fiber(cell);
 }
 
-void prepare_launch(Fiber& fiber, FiberCell::Body body, Ownership ownership) noexcept {
-  const bool observed = fiber.scheduler.load(relaxed)->supervise_all;
-  if (observed) [[unlikely]]
-    observe_launch(fiber);
-  const bool special = fiber.extras != nullptr || fiber.compact || observed;
-  fiber.body = body;
-  fiber.ownership = ownership;
-  fiber.supervised = false;
-  fiber.resume_point.store(special ? ResumePoint::start().via_home() : ResumePoint::start(), relaxed);
-  fiber.phase.store(Fiber::Phase::live, release);
-}
-
 void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) noexcept {
   Fiber& fiber = Fiber::of(cell);
   prepare_launch(fiber, body, ownership);

@@ -35,7 +35,7 @@ inline void set_running(Worker& worker, Fiber& fiber) noexcept {
 }
 
 /// Leaves `successor`, if there is one, to the home context.
-inline Context home_context(Worker& worker, Fiber* successor) noexcept {
+[[gnu::always_inline]] inline Context home_context(Worker& worker, Fiber* successor) noexcept {
   worker.chosen = successor;
   worker.running.store(nullptr, relaxed);
   return worker.home.load(relaxed).context();

@@ -75,23 +75,7 @@ WaitStatus Waiter::park(TimePoint deadline) noexcept {
   return status;
 }
 
-void Waiter::wake() noexcept {
-  if (!is_fiber) [[unlikely]]
-    return ThreadWaiter::of(*this).unblock();
-  Fiber& fiber = Fiber::of(*this);
-  observe_wake(fiber);
-  Worker* worker = Worker::current();
-  if (fiber_on(worker) != nullptr && fiber.scheduler.load(relaxed) == &worker->scheduler &&
-      fiber.pinned_to == nullptr) [[likely]] {
-    Processor* processor = worker->lease.enter();
-    if (processor != nullptr) [[likely]]
-      processor->push_woken(fiber);
-    worker->lease.leave();
-    if (processor != nullptr) [[likely]]
-      return worker->scheduler.offer_work();
-  }
-  Scheduler::inject(fiber);
-}
+void Waiter::wake() noexcept { wake_waiter(*this); }
 
 Attachment*& Waiter::locals() {
   if (!is_fiber) return ThreadWaiter::of(*this).thread_locals();
@@ -106,20 +90,7 @@ Attachment*& Waiter::locals() {
 
 WaitResult WaitQueue::wait_locked(SpinLock& lock, const WaitReason& why, TimePoint deadline, void* payload,
                                   Entry entry) noexcept {
-  const auto publish = [&](Waiter& self) {
-    self.node.waiter = &self;
-    self.node.data = payload;
-    self.node.note = entry.note;
-    push(self.node, entry.end);
-    lock.unlock();
-  };
-
-  const auto [self, status] = wait_once(why, deadline, publish);
-  if (status != WaitStatus::woken) [[unlikely]] {
-    lock.lock();
-    withdraw(self.node);
-  }
-  return {status, self.node.note};
+  return wait_in_queue(*this, lock, why, deadline, payload, entry.note, entry.end);
 }
 
 void yield_fiber(Worker& worker, Fiber& fiber) noexcept {

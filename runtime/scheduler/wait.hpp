@@ -6,7 +6,9 @@
 #include <exception>
 
 #include <ramie/detail/scope.hpp>
+#include <ramie/detail/wait_queue.hpp>
 
+#include "runtime/fiber/thread_waiter.hpp"
 #include "runtime/scheduler/observe.hpp"
 #include "runtime/scheduler/switch.hpp"
 
@@ -80,8 +82,57 @@ struct Waited {
   return {self, self.park(deadline)};
 }
 
+/// WaitQueue::wait(), entered with `lock` held.
+[[gnu::always_inline]] inline WaitResult wait_in_queue(WaitQueue& queue, SpinLock& lock,
+                                                       const WaitReason& why, TimePoint deadline,
+                                                       void* payload, std::uint32_t note,
+                                                       QueueEnd end) noexcept {
+  const auto [self, status] = wait_once(why, deadline, [&](Waiter& waiter) __attribute__((always_inline)) {
+    waiter.node.waiter = &waiter;
+    waiter.node.data = payload;
+    waiter.node.note = note;
+    queue.push(waiter.node, end);
+    lock.unlock();
+  });
+  if (status != WaitStatus::woken) [[unlikely]] {
+    lock.lock();
+    queue.withdraw(self.node);
+  }
+  return {status, self.node.note};
+}
+
+/// Waiter::wake().
+[[gnu::always_inline]] inline void wake_waiter(Waiter& waiter) noexcept {
+  if (!waiter.is_fiber) [[unlikely]]
+    return ThreadWaiter::of(waiter).unblock();
+  Fiber& fiber = Fiber::of(waiter);
+  observe_wake(fiber);
+  Worker* worker = Worker::current();
+  if (fiber_on(worker) != nullptr && fiber.scheduler.load(relaxed) == &worker->scheduler &&
+      fiber.pinned_to == nullptr) [[likely]] {
+    Processor* processor = worker->lease.enter();
+    if (processor != nullptr) [[likely]]
+      processor->push_woken(fiber);
+    worker->lease.leave();
+    if (processor != nullptr) [[likely]]
+      return worker->scheduler.offer_work();
+  }
+  Scheduler::inject(fiber);
+}
+
 /// Gives a draft its body and makes it live, without queueing it.
-void prepare_launch(Fiber& fiber, FiberCell::Body body, Ownership ownership) noexcept;
+[[gnu::always_inline]] inline void prepare_launch(Fiber& fiber, FiberCell::Body body,
+                                                  Ownership ownership) noexcept {
+  const bool observed = fiber.scheduler.load(relaxed)->supervise_all;
+  if (observed) [[unlikely]]
+    observe_launch(fiber);
+  const bool special = fiber.extras != nullptr || fiber.compact || observed;
+  fiber.body = body;
+  fiber.ownership = ownership;
+  fiber.supervised = false;
+  fiber.resume_point.store(special ? ResumePoint::start().via_home() : ResumePoint::start(), relaxed);
+  fiber.phase.store(Fiber::Phase::live, release);
+}
 
 /// Keeps the running fiber on its thread until as many calls of unpin().
 void pin(Worker& worker, Fiber& fiber) noexcept;

@@ -8,6 +8,8 @@
 #include <ramie/chan.hpp>
 #include <ramie/detail/chan_core.hpp>
 
+#include "runtime/scheduler/wait.hpp"
+
 namespace ramie::detail {
 namespace {
 
@@ -36,27 +38,32 @@ Transfer ChanCore::transfer(ChanCore* channel, ChanSide direction, void* data, P
   if (channel == nullptr) return wait_on_nil(patience);
   schedule_point();
   channel->lock_.lock();
-  return channel->transfer_locked(direction, data, patience);
+  return direction == ChanSide::send ? channel->send_locked(data, patience)
+                                     : channel->receive_locked(data, patience);
 }
 
-Transfer ChanCore::transfer_locked(ChanSide direction, void* data, Patience patience) {
+[[gnu::always_inline]] inline Transfer ChanCore::transfer_locked(ChanSide direction, void* data,
+                                                                 Patience patience) {
   std::unique_ptr<ChanCore, LetGo> held;  // Outlives `locked`, because letting go takes the lock.
   Locked locked(lock_, Locked::already_held);
   const WaitReason& why = direction == ChanSide::send ? sending : receiving;
   for (;;) {
-    if (const Transfer made = attempt(locked, direction, data); made != Transfer::none) return made;
+    const Transfer made =
+        direction == ChanSide::send ? attempt_send(locked, data) : attempt_receive(locked, data);
+    if (made != Transfer::none) return made;
     if (patience.is_none()) return Transfer::none;
 
     const Clock::time_point deadline = patience.deadline();
     const bool until_due = due_ <= deadline;
-    const WaitResult result = join(direction).wait(locked, why, std::min(due_, deadline), data, 0,
-                                                   held ? QueueEnd::front : QueueEnd::back);
+    const WaitResult result =
+        wait_in_queue(join(direction), locked.hand_over(), why, std::min(due_, deadline), data, 0,
+                      held ? QueueEnd::front : QueueEnd::back);
     if (result.status == WaitStatus::woken) [[likely]] {
       if (result.note != as_note(Transfer::retry)) return static_cast<Transfer>(result.note);
       lock_.lock();
-      locked.adopt(lock_);
       --holds_;  // The waker's.
     }
+    locked.adopt(lock_);
     if (!held) {
       hold();
       held.reset(this);
@@ -70,11 +77,19 @@ Transfer ChanCore::transfer_locked(ChanSide direction, void* data, Patience pati
   }
 }
 
+Transfer ChanCore::send_locked(void* value, Patience patience) {
+  return transfer_locked(ChanSide::send, value, patience);
+}
+
+Transfer ChanCore::receive_locked(void* slot, Patience patience) {
+  return transfer_locked(ChanSide::receive, slot, patience);
+}
+
 Transfer ChanCore::attempt(Locked& locked, ChanSide direction, void* data) {
   return direction == ChanSide::send ? attempt_send(locked, data) : attempt_receive(locked, data);
 }
 
-inline Transfer ChanCore::attempt_send(Locked& locked, void* value) {
+[[gnu::always_inline]] inline Transfer ChanCore::attempt_send(Locked& locked, void* value) {
   if (closed_) {
     locked.unlock();
     return Transfer::closed;
@@ -89,7 +104,7 @@ inline Transfer ChanCore::attempt_send(Locked& locked, void* value) {
   return Transfer::done;
 }
 
-inline Transfer ChanCore::attempt_receive(Locked& locked, void* slot) {
+[[gnu::always_inline]] inline Transfer ChanCore::attempt_receive(Locked& locked, void* slot) {
   if (returned_ != nullptr) [[unlikely]] {
     take_returned(locked, slot);
     return Transfer::done;
@@ -109,7 +124,8 @@ inline Transfer ChanCore::attempt_receive(Locked& locked, void* slot) {
 }
 
 // Passes a value straight between the caller and a claimed waiter, outside the lock.
-inline void ChanCore::meet(Locked& locked, WaitNode& partner, ChanSide direction, void* data) {
+[[gnu::always_inline]] inline void ChanCore::meet(Locked& locked, WaitNode& partner, ChanSide direction,
+                                                  void* data) {
   locked.unlock();
   void* theirs = &partner.payload<std::byte>();
   try {
@@ -122,7 +138,7 @@ inline void ChanCore::meet(Locked& locked, WaitNode& partner, ChanSide direction
     throw;
   }
   partner.note = as_note(Transfer::done);
-  partner.waiter->wake();
+  wake_waiter(*partner.waiter);
 }
 
 // Gives the cell that a receive has freed to the oldest sender, and releases the lock.

@@ -118,7 +118,8 @@ class ChanCore {
   Transfer attempt(Locked& locked, ChanSide direction, void* data);
 
   /// transfer(), entered with the lock, which it releases.
-  Transfer transfer_locked(ChanSide direction, void* data, Patience patience);
+  Transfer send_locked(void* value, Patience patience);
+  Transfer receive_locked(void* slot, Patience patience);
 
   /// The queue for a waiter to join.
   [[nodiscard]] WaitQueue& join(ChanSide direction) noexcept {
@@ -173,6 +174,7 @@ class ChanCore {
  private:
   [[nodiscard]] bool is_due() const noexcept { return due_ != no_deadline && due_ <= Clock::now(); }
 
+  Transfer transfer_locked(ChanSide direction, void* data, Patience patience);
   Transfer attempt_send(Locked& locked, void* value);
   Transfer attempt_receive(Locked& locked, void* slot);
   void meet(Locked& locked, WaitNode& partner, ChanSide direction, void* data);

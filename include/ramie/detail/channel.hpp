@@ -32,7 +32,7 @@ class alignas(alignof(T) > alignof(ChanCore) ? alignof(T) : alignof(ChanCore)) C
     schedule_point();
     self.lock_.lock();
     if (self.size_ == self.capacity_ || !self.receivers_.empty() || self.closed_) {
-      return self.transfer_locked(ChanSide::send, std::addressof(value), patience);
+      return self.send_locked(std::addressof(value), patience);
     }
     self.Channel::push(std::addressof(value));
     self.lock_.unlock();
@@ -46,7 +46,7 @@ class alignas(alignof(T) > alignof(ChanCore) ? alignof(T) : alignof(ChanCore)) C
     schedule_point();
     self.lock_.lock();
     if (self.size_ == 0 || !self.senders_.empty()) {
-      return self.transfer_locked(ChanSide::receive, std::addressof(slot), patience);
+      return self.receive_locked(std::addressof(slot), patience);
     }
     self.Channel::pop(std::addressof(slot));
     self.lock_.unlock();
