@@ -35,7 +35,7 @@ void Event::reset() noexcept {
 bool Event::park(Clock::time_point deadline) {
   Locked locked(guard_);
   State state = State::clear;
-  state_.compare_exchange_strong(state, State::awaited, acquire);
+  state_.compare_exchange_strong(state, State::awaited, acquire, acquire);  // A failure may have seen set().
   return state == State::set || wait_or_throw(waiters_, locked, on_event, deadline);
 }
 

@@ -53,7 +53,9 @@ bool Group::settled() noexcept {
   if (size_ != 0) return false;
   std::int64_t count = count_.load(acquire);
   while (count >= unit) {
-    if ((count & watched) != 0 || count_.compare_exchange_weak(count, count | watched, acquire)) return false;
+    if ((count & watched) != 0) return false;
+    // A failure may have seen the last done().
+    if (count_.compare_exchange_weak(count, count | watched, acquire, acquire)) return false;
   }
   return true;
 }
