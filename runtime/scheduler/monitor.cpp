@@ -145,9 +145,10 @@ void Monitor::take_processor(Processor& processor, const Sample& sample, Stall s
   Worker& worker = *sample.holder;
   if (!worker.lease.try_seize(processor)) return;
   if (processor.switches.get() != sample.switches) return worker.lease.end_seizure(&processor);
-  if (stall == Stall::overrun && worker.hog == nullptr) {
-    worker.hog = worker.running_fiber()->body;
-    scheduler_.throttle.add_hog(worker.hog);
+  if (stall == Stall::overrun && worker.hog.load(relaxed) == nullptr) {
+    const FiberCell::Body body = worker.running_fiber()->body;
+    worker.hog.store(body, relaxed);
+    scheduler_.throttle.add_hog(body);
   }
   worker.lease.end_seizure(nullptr);
   hand_offs.add();

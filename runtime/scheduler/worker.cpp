@@ -60,7 +60,7 @@ Fiber* Worker::find_work() noexcept {
     Fiber* fiber = std::exchange(chosen, nullptr);
     if (fiber == nullptr) fiber = choose();
     if (fiber == nullptr) return nullptr;
-    const bool throttled = hog == nullptr && scheduler.throttle.engaged() &&
+    const bool throttled = hog.load(relaxed) == nullptr && scheduler.throttle.engaged() &&
                            fiber->resume_point.load(relaxed).is_start() &&
                            scheduler.throttle.hold_back(*fiber);
     if (throttled) {
@@ -106,13 +106,13 @@ Fiber* Worker::take_overdue(Processor& processor) noexcept {
 Fiber* Worker::take_admitted() noexcept {
   Fiber* fiber = scheduler.throttle.admit();
   if (fiber == nullptr) return nullptr;
-  hog = fiber->body;
+  hog.store(fiber->body, relaxed);
   ask(come_home);  // To leave the throttle at the fiber's first switch.
   return fiber;
 }
 
 void Worker::leave_throttle() noexcept {
-  if (hog != nullptr) scheduler.throttle.remove_hog(std::exchange(hog, nullptr));
+  if (hog.load(relaxed) != nullptr) scheduler.throttle.remove_hog(hog.exchange(nullptr, relaxed));
 }
 
 Fiber* Worker::take_shared(Processor& processor, TimePoint now) noexcept {

@@ -108,7 +108,7 @@ class alignas(128) Worker {
   HeldLocks held_locks;
 
   /// The function of the running fiber while the Throttle counts it. Written inside the lease, or seizing it.
-  FiberCell::Body hog = nullptr;
+  Atomic<FiberCell::Body> hog{nullptr};
   Atomic<pid_t> thread_id{0};
   Counter homecomings;
 

@@ -4,6 +4,8 @@
 #include <chrono>
 #include <utility>
 
+#include "src/parallel/crowding.hpp"
+
 namespace ramie::detail {
 
 namespace {
@@ -63,10 +65,12 @@ Dealer::Deal Dealer::deal(Lane& lane, std::uint64_t grain) noexcept {
   set_listed(lane, chunk.size() > 1);
   if (chunk.empty()) {
     --lanes_;
+    if (latest_ == lane.listing.waiter) latest_ = nullptr;
     standby_.claim_all(woken);
     return {chunk, false, shared_};
   }
   ++deals_;
+  latest_ = lane.listing.waiter;
   lane.cursor = {Cursor::Position{chunk.begin + 1}, Cursor::Position{chunk.end}};
   const bool recruit = !has_standby_ && procs_ != 0 && (has_work() || !listed_.empty());
   if (recruit) has_standby_ = true;
@@ -87,6 +91,11 @@ void Dealer::take_back_from_parked_lanes() {
   }
 }
 
+/// Whether the loop is getting on, and another lane would only take turns with it on the same cores.
+bool Dealer::would_crowd() const noexcept {
+  return latest_ != nullptr && is_on_a_thread(Fiber::of(*latest_)) && cores_are_taken();
+}
+
 bool Dealer::stand_by() {
   std::uint64_t deals_seen = 0;
   for (Clock::duration look = first_look;; look = std::min(2 * look, slowest_look)) {
@@ -94,14 +103,15 @@ bool Dealer::stand_by() {
     if (stopped_) return false;
     take_back_from_parked_lanes();
     if (!has_work() && listed_.empty()) return has_standby_ = false;
-    if (has_work() && lanes_ >= lane_limit_ && deals_ == deals_seen) lane_limit_ *= 2;
-    if (has_work() && lanes_ < lane_limit_) {
+    const bool wanted = has_work() && !would_crowd();
+    if (wanted && lanes_ >= lane_limit_ && deals_ == deals_seen) lane_limit_ *= 2;
+    if (wanted && lanes_ < lane_limit_) {
       ++lanes_;
       has_standby_ = false;
       return shared_ = true;
     }
-    deals_seen = has_work() ? deals_ : 0;
-    const Timeout delay = has_work() ? patience_per_lane * static_cast<Clock::rep>(lane_limit_) : look;
+    deals_seen = wanted ? deals_ : 0;
+    const Timeout delay = wanted ? patience_per_lane * static_cast<Clock::rep>(lane_limit_) : look;
     if (standby_.wait(locked, standing_by, delay.deadline()).status == WaitStatus::cancelled) return false;
   }
 }

@@ -4,7 +4,8 @@
 // the rest of that chunk can be taken back, so a body never waits for an iteration that is stuck behind it.
 //
 // While any iteration has not begun, one more fiber stands by. It sits in a run queue, so it becomes a lane
-// exactly when a processor has nothing better to do: when one is idle, or when a body waits.
+// exactly when a processor has nothing better to do: when one is idle, or when a body waits. It is also
+// run when the monitor has taken the processor from a lane that computes; then it goes on standing by.
 
 #include <cstddef>
 #include <cstdint>
@@ -56,6 +57,7 @@ class Dealer {
   Span cut_chunk(std::uint64_t grain) noexcept;
   void set_listed(Lane& lane, bool listed) noexcept;
   void take_back_from_parked_lanes();
+  [[nodiscard]] bool would_crowd() const noexcept;
 
   const std::uint64_t procs_;
   const std::uint64_t largest_chunk_;
@@ -67,6 +69,8 @@ class Dealer {
   std::size_t lanes_ = 1;
   std::size_t lane_limit_;
   std::uint64_t deals_ = 0;
+  /// The lane that was dealt the latest chunk.
+  Waiter* latest_ = nullptr;
   Span fresh_;
   std::vector<Span> taken_back_;
   /// A list, not a queue of waits: the lanes whose chunk has more than one iteration.

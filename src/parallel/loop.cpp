@@ -80,7 +80,10 @@ class Loop {
     FiberCell* cell = draft_fiber({site_}, refusal);
     if (cell == nullptr) return dealer_.no_standby();
     helpers_.start<OnError::end_process>(*cell, [this] {
-      if (dealer_.stand_by()) take_part();
+      if (!dealer_.stand_by()) return;
+      // In a scope, a join parks the lane instead of running the task as a call, which the dealer would miss.
+      const Scope bodies{Scope::Kind::open};
+      take_part();
     });
     if (shared) share_work();
   }

@@ -294,6 +294,48 @@ TEST(ParallelFor, BodiesMayWaitForEachOther) {
   });
 }
 
+TEST(ParallelFor, ABodyMayJoinATaskThatWaitsForALaterBody) {
+  run([] {
+    std::vector<Event> begun(scaled(100'000) + 1);
+    parallel_for(0, begun.size(), [&](std::size_t i) {
+      begun[i].set();
+      if (i % 997 == 996 && i + 1 < begun.size()) spawn([&] { begun[i + 1].wait(); }).join();
+    });
+    EXPECT_TRUE(begun.back().is_set());
+  });
+}
+
+TEST(ParallelFor, BodiesThatComputeNeverOutnumberTheProcessors) {
+  for (const int count : {1, 2}) {
+    std::atomic<int> running = 0;
+    std::atomic<bool> crowded = false;
+    run({.procs = count}, [&] {
+      parallel_for(0, 4 * count, [&](int) {
+        if (++running > count) crowded = true;
+        for (const auto end = Clock::now() + 40ms; Clock::now() < end;) {
+        }
+        --running;
+      });
+    });
+    EXPECT_FALSE(crowded) << count;
+  }
+}
+
+TEST(ParallelFor, BodiesThatWaitStillOverlapBesideAFiberThatSpins) {
+  run({.procs = 1}, [] {
+    std::atomic<bool> done = false;
+    TaskGroup spinner;
+    spinner.go([&] {
+      while (!done) {
+      }
+    });
+    yield();
+    Barrier all(20);
+    parallel_for(0, 20, [&](int) { all.arrive_and_wait(); });
+    done = true;
+  });
+}
+
 TEST(ParallelFor, AnExceptionOrATimeoutEndsEveryBodyFirst) {
   run([] {
     std::atomic<int> ended = 0;
