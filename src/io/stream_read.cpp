@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <ramie/io/stream.hpp>
 
@@ -21,6 +22,7 @@ namespace {
 
 constexpr std::size_t small_read = 2048;  // Copying this much costs less than a system call.
 constexpr std::size_t usual_line = 512;
+constexpr std::size_t small_file = 8192;
 
 /// At least one byte from the kernel, into a buffer that is not empty.
 inline Result<std::size_t> receive(Operation& operation, Buffer buffer) {
@@ -126,10 +128,13 @@ Result<std::string> Stream::read_all(std::size_t limit) const {
   if (const Result<void> begun = operation.begin(); !begun) return begun.error();
   ReadBuffer& unread = operation.descriptor().unread;
   Result<void> more;
-  for (std::size_t expected = expected_rest(operation.descriptor()); more; expected = 0) {
+  for (bool sized = false; more;) {
+    // A small file is read in fewer system calls than it takes to ask for its size first.
+    const bool ask = unread.bytes().size() >= small_file && !std::exchange(sized, true);
+    const std::size_t expected = ask ? expected_rest(operation.descriptor()) : 0;
     if (unread.bytes().size() + expected > limit) return IoError::input_too_long;
-    more =
-        read_ahead(operation, expected + usual_line);  // The spare room is for the read that finds the end.
+    // The spare room is for the read that finds the end.
+    more = read_ahead(operation, unread.empty() ? small_file : expected + 1);
   }
   if (more.error() != Error::eof) return more.error();
   return take_line(unread, unread.bytes().size(), 0, limit);
