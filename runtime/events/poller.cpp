@@ -37,8 +37,8 @@ Poller::Poller()
       interrupt_(system_call(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd") {
   // One thread hears each ring of the alarm. The interrupt is level-triggered, so none can take it away from
   // the thread that it is meant for.
-  check(-watch(alarm_.fd, EPOLLIN | EPOLLET, &alarm_), "epoll_ctl");
-  check(-watch(interrupt_.fd, EPOLLIN, &interrupt_), "epoll_ctl");
+  check(-control(EPOLL_CTL_ADD, alarm_.fd, EPOLLIN | EPOLLET, &alarm_), "epoll_ctl");
+  check(-control(EPOLL_CTL_ADD, interrupt_.fd, EPOLLIN, &interrupt_), "epoll_ctl");
 }
 
 Poller::~Poller() { Pollable::forget_poller(*this); }
@@ -50,13 +50,16 @@ Poller::~Poller() { Pollable::forget_poller(*this); }
 
 void Poller::serve_this_thread() noexcept { thread_poller = this; }
 
-int Poller::watch(int fd, std::uint32_t events, void* tag) const noexcept {
+int Poller::control(int operation, int fd, std::uint32_t events, void* tag) const noexcept {
+  // A forked child shares the set with its parent. If it goes on to wait, that is refused.
+  if (fork_generation() != fork_generation_) return 0;
   epoll_event event{.events = events, .data = {.ptr = tag}};
-  return static_cast<int>(-system_call(SYS_epoll_ctl, epoll_.fd, EPOLL_CTL_ADD, fd, &event));
+  return static_cast<int>(-system_call(SYS_epoll_ctl, epoll_.fd, operation, fd, &event));
 }
 
 int Poller::renew(int fd, Pollable& pollable) const noexcept {
-  const int error = watch(fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, &pollable);
+  const int error =
+      control(EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, &pollable);
   return error == EEXIST ? 0 : error;
 }
 
@@ -67,7 +70,7 @@ int Poller::add(int fd, Pollable& pollable) noexcept {
 }
 
 void Poller::remove(int fd) noexcept {
-  system_call(SYS_epoll_ctl, epoll_.fd, EPOLL_CTL_DEL, fd, nullptr);
+  control(EPOLL_CTL_DEL, fd, 0, nullptr);
   descriptors_.fetch_sub(1, relaxed);
 }
 

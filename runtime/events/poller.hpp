@@ -5,6 +5,7 @@
 
 #include <ramie/detail/wait_queue.hpp>
 
+#include "runtime/os/thread.hpp"
 #include "runtime/os/time.hpp"
 
 namespace ramie::detail {
@@ -59,11 +60,13 @@ class Poller {
     const int fd;
   };
 
-  [[nodiscard]] int watch(int fd, std::uint32_t events, void* tag) const noexcept;
+  /// Every change to the set. Gives an errno or 0.
+  int control(int operation, int fd, std::uint32_t events, void* tag) const noexcept;
 
   OwnedFd epoll_;
   OwnedFd alarm_;
   OwnedFd interrupt_;
+  const unsigned fork_generation_ = fork_generation();
   Atomic<long> descriptors_{0};
 };
 

@@ -85,7 +85,7 @@ Result<void> Descriptor::close_as_user() noexcept {
   const bool in_use = users_ > 1;
   locked.unlock();
 
-  // In a forked child the users and the place in the poller are the parent's.
+  // In a forked child the other users are the parent's, and will never leave.
   if (fork_generation_ != fork_generation()) return status_of(count_of(system_call(SYS_close, fd_)));
 
   if (in_use) {

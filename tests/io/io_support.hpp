@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <cstdlib>
@@ -65,6 +66,22 @@ struct DeadAddress {
 struct RefusingAddress {
   Link link = connected();
   net::Address address = link.client.local_address();
+};
+
+/// While it lives, the process can open nothing.
+class NoFreeDescriptors {
+ public:
+  NoFreeDescriptors() {
+    getrlimit(RLIMIT_NOFILE, &usual_);
+    const rlimit none{.rlim_cur = 3, .rlim_max = usual_.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &none);
+  }
+  NoFreeDescriptors(const NoFreeDescriptors&) = delete;
+  NoFreeDescriptors& operator=(const NoFreeDescriptors&) = delete;
+  ~NoFreeDescriptors() { setrlimit(RLIMIT_NOFILE, &usual_); }
+
+ private:
+  rlimit usual_{};
 };
 
 struct TemporaryDirectory {

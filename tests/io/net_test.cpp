@@ -140,6 +140,20 @@ TEST(Tcp, AForkedChildThatClosesAListenerLeavesTheParentsWorking) {
   });
 }
 
+TEST(Tcp, AForkedChildThatTakesOverAListenerLeavesTheParentsWorking) {
+  run([] {
+    const auto listener = *net::listen("127.0.0.1:0");
+    auto acceptor = spawn_waiting([&] { return listener.accept(); });
+    const pid_t child = fork();
+    if (child == 0) _exit(PollFd::adopt(listener.native_handle()) ? 0 : 1);
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_TRUE(net::dial(listener.local_address()));
+    EXPECT_TRUE(acceptor.join());
+  });
+}
+
 TEST(Tcp, RunningOutOfDescriptorsLosesNoConnection) {
   run([] {
     const auto listener = *net::listen("127.0.0.1:0");
@@ -147,14 +161,11 @@ TEST(Tcp, RunningOutOfDescriptorsLosesNoConnection) {
     client.write("patient\n").value();
     listener.wait_readable().value();
 
-    rlimit usual{};
-    getrlimit(RLIMIT_NOFILE, &usual);
-    const rlimit none{.rlim_cur = 3, .rlim_max = usual.rlim_max};
-    setrlimit(RLIMIT_NOFILE, &none);
+    std::optional<NoFreeDescriptors> shortage(std::in_place);
     const std::error_code errors[] = {listener.accept().error(), net::dial(listener.local_address()).error(),
                                       net::listen("localhost:0").error(), File::open("/dev/null").error(),
                                       PollFd::pipe().error()};
-    setrlimit(RLIMIT_NOFILE, &usual);
+    shortage.reset();
 
     for (const std::error_code error : errors) EXPECT_EQ(error, std::errc::too_many_files_open);
     EXPECT_EQ(*listener.accept()->read_line(), "patient");
