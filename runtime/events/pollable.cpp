@@ -25,6 +25,9 @@ constexpr WaitReason reasons[] = {{.text = "a descriptor to become readable", .e
 
 const WaitReason& reason_for(Direction direction) { return reasons[static_cast<int>(direction)]; }
 
+/// How late a plain thread may notice a close or a cancellation while the process is out of descriptors.
+constexpr Duration longest_deaf_wait = 10ms;
+
 /// The table grows without moving: chunk `n` is twice the size of the one before, and starts where it ends.
 constexpr unsigned first_chunk_size = 64;
 constinit std::array<Atomic<Pollable*>, 26> chunks{};
@@ -128,17 +131,18 @@ Pollable::Outcome Pollable::wait(Direction direction, std::uint32_t seen, TimePo
 Pollable::Outcome Pollable::wait_on_thread(Direction direction, std::uint32_t seen,
                                            TimePoint deadline) noexcept {
   const auto wake_fd = static_cast<int>(system_call(SYS_eventfd2, 0, EFD_CLOEXEC));
-  if (wake_fd < 0) return {WaitStatus::woken, -wake_fd};
+  // With no descriptor to be woken through, it looks up from time to time instead.
+  const TimePoint until = wake_fd >= 0 ? deadline : std::min(deadline, real_now() + longest_deaf_wait);
   ThreadWaiter& self = ThreadWaiter::of_this_thread();
   self.watch({fd_, static_cast<short>(direction == Direction::read ? POLLIN : POLLOUT), wake_fd});
   self.begin(reason_for(direction));
   const bool queued = enqueue(direction, seen, self.node);
   if (!queued && self.claim()) self.wake();
-  const WaitStatus status = self.park(deadline);
+  const WaitStatus status = self.park(until);
   if (queued) withdraw(direction, self.node);
   self.watch({});
-  system_call(SYS_close, wake_fd);
-  return {status, 0};
+  if (wake_fd >= 0) system_call(SYS_close, wake_fd);
+  return {status == WaitStatus::timed_out && until != deadline ? WaitStatus::woken : status, 0};
 }
 
 bool Pollable::enqueue(Direction direction, std::uint32_t seen, WaitNode& node) noexcept {

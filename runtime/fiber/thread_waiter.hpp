@@ -14,7 +14,7 @@ class ThreadWaiter : public Waiter {
   static ThreadWaiter& of(Waiter& waiter) noexcept { return static_cast<ThreadWaiter&>(waiter); }
 
   /// A descriptor to watch during the next wait, whose readiness counts as a wake-up. A waker reaches the
-  /// thread through `wake_fd`, an eventfd.
+  /// thread through `wake_fd`, an eventfd; if that is negative, only once the wait has ended by itself.
   struct Watch {
     int fd = -1;
     short events = 0;

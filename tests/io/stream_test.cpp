@@ -207,6 +207,7 @@ TEST(Deadline, ReachesAWaitInProgressAndCanBeLifted) {
     EXPECT_EQ(link.server.write("x").error(), Error::timed_out);
     link.server.set_deadline(no_deadline);
     EXPECT_EQ(*link.server.read_line(), "late");
+    link.server.write("got it\n").value();
   });
 }
 
@@ -399,6 +400,23 @@ TEST(Threads, PlainThreadsNeedNoRuntime) {
   }
   link.server.close();
   echo.join();
+}
+
+TEST(Threads, APlainThreadWaitsWithNoDescriptorToSpare) {
+  const Link link = connected();
+  std::jthread peer([&] {
+    EXPECT_EQ(link.client.read_line().value_or(""), "now");
+    sleep_for(15ms);
+    link.client.write("late\n").value();
+    EXPECT_EQ(link.client.read_line().value_or(""), "got it");
+    sleep_for(2ms);
+    link.server.close();
+  });
+  const NoFreeDescriptors shortage;
+  EXPECT_TRUE(with_timeout(15ms, [&] { return link.server.read_line(); }).error() == Error::timed_out);
+  link.server.write("now\n").value();
+  EXPECT_EQ(link.server.read_line().value_or(""), "late");
+  EXPECT_TRUE(link.server.read_line().error() == Error::closed);
 }
 
 TEST(Threads, AConnectionPassesBetweenRuntimesAndOutlivesThem) {
