@@ -56,11 +56,8 @@ void proxy(Trial& trial) {
     }
     totals.send(total);
   });
-  const net::Address relay = serve([sink](net::TcpStream& in) {
-    const net::TcpStream out = net::dial(sink).value();
-    std::vector<char> buffer(chunk_size);
-    while (const auto n = in.read(buffer)) out.write(std::span(buffer).first(*n)).value();
-  });
+  const net::Address relay =
+      serve([sink](net::TcpStream& in) { in.copy_to(net::dial(sink).value()).value(); });
   std::vector<std::uint8_t> chunk(chunk_size);
   std::iota(chunk.begin(), chunk.end(), std::uint8_t{0});
   trial.time([&] {

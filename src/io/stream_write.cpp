@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <memory>
 
 #include <ramie/io/stream.hpp>
 
@@ -68,20 +67,5 @@ Result<std::size_t> Stream::write(std::span<const Bytes> parts) const {
 }
 
 std::size_t Stream::bytes_written() const noexcept { return descriptor()->written.load(detail::relaxed); }
-
-Result<std::size_t> Stream::copy_to(const Stream& destination) const {
-  // Handles of its own, since the caller's may move between one call and the next.
-  const Stream source(descriptor().share());
-  const Stream sink(destination.descriptor().share());
-  constexpr std::size_t chunk = 65'536;
-  const auto buffer = std::make_unique_for_overwrite<char[]>(chunk);
-  for (std::size_t total = 0;;) {
-    Result<std::size_t> count = source.read(buffer.get(), chunk);
-    if (!count && count.error() == Error::eof) return total;
-    if (count) count = sink.write(buffer.get(), *count);
-    if (!count) return count;
-    total += *count;
-  }
-}
 
 }  // namespace ramie

@@ -1,5 +1,6 @@
 #include "src/io/transfer.hpp"
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include <algorithm>
@@ -11,13 +12,14 @@
 namespace ramie::detail {
 namespace {
 
-/// The same write, with the SIGPIPE that it may raise on this thread held back and then discarded.
-long write_to_pipe(int fd, std::span<const iovec> parts) noexcept {
+/// Makes a system call with the SIGPIPE that it may raise on this thread held back and then discarded.
+/// `may_have_raised` says which results to suspect.
+long without_sigpipe(auto call, auto may_have_raised) noexcept {
   const std::uint64_t sigpipe = std::uint64_t{1} << (SIGPIPE - 1);
   std::uint64_t before = 0;
   system_call(SYS_rt_sigprocmask, SIG_BLOCK, &sigpipe, &before, sizeof sigpipe);
-  const long result = system_call(SYS_writev, fd, parts.data(), parts.size());
-  if (result == -EPIPE) {
+  const long result = call();
+  if (may_have_raised(result)) {
     const timespec no_wait{};
     system_call(SYS_rt_sigtimedwait, &sigpipe, nullptr, &no_wait, sizeof sigpipe);
   }
@@ -51,8 +53,20 @@ long write_other(const Descriptor& descriptor, std::span<const iovec> parts) noe
     fitting.iov_len = std::min<std::size_t>(fitting.iov_len, PIPE_BUF);  // All that being writable promises.
     parts = {&fitting, 1};
   }
-  if (descriptor.kind() == Descriptor::Kind::pipe) return write_to_pipe(descriptor.fd(), parts);
-  return system_call(SYS_writev, descriptor.fd(), parts.data(), parts.size());
+  const auto write = [&] { return system_call(SYS_writev, descriptor.fd(), parts.data(), parts.size()); };
+  if (descriptor.kind() != Descriptor::Kind::pipe) return write();
+  return without_sigpipe(write, [](long result) { return result == -EPIPE; });
+}
+
+long splice_to_pipe(int socket, int pipe, std::size_t count) noexcept {
+  return system_call(SYS_splice, socket, nullptr, pipe, nullptr, count, SPLICE_F_NONBLOCK);
+}
+
+long splice_to_socket(int pipe, int socket, std::size_t count) noexcept {
+  // It sends piece by piece, so the signal may come with a short count too.
+  return without_sigpipe(
+      [&] { return system_call(SYS_splice, pipe, nullptr, socket, nullptr, count, SPLICE_F_NONBLOCK); },
+      [&](long result) { return result != -EAGAIN && result != static_cast<long>(count); });
 }
 
 }  // namespace ramie::detail

@@ -19,6 +19,9 @@ long poll_once(int fd, Direction direction) noexcept;
 long read_other(const Descriptor& descriptor, Buffer buffer) noexcept;
 long write_other(const Descriptor& descriptor, std::span<const iovec> parts) noexcept;
 
+long splice_to_pipe(int socket, int pipe, std::size_t count) noexcept;
+long splice_to_socket(int pipe, int socket, std::size_t count) noexcept;
+
 inline bool is_socket(const Descriptor& descriptor) noexcept {
   return descriptor.kind() == Descriptor::Kind::tcp || descriptor.kind() == Descriptor::Kind::socket;
 }

@@ -119,6 +119,48 @@ TEST(Stream, AHalfClosedConnectionStillCarriesTheReply) {
   });
 }
 
+/// Two connections, with a fiber that copies from the first to the second.
+struct Relay {
+  /// Sends enough to make the copy a bulk one.
+  Relay() {
+    const std::string sent = pattern(more_than_fits);
+    auto writer = spawn([&] { in.client.write(sent).value(); });
+    std::string got(sent.size(), '\0');
+    out.server.read_exact(got).value();
+    EXPECT_TRUE(got == sent);
+    writer.join();
+  }
+
+  Link in = connected();
+  Link out = narrow();
+  Task<Result<std::size_t>> copier = spawn([this] { return in.server.copy_to(out.client); });
+};
+
+TEST(Copy, CarriesBulkPastAnUrgentByteToTheEndAndLeavesNoDescriptor) {
+  run([] {
+    const auto before = count_entries("/proc/self/fd");
+    {
+      Relay relay;
+      EXPECT_EQ(send(relay.in.client.native_handle(), "a!", 2, MSG_OOB), 2);
+      relay.in.client.write("b").value();
+      relay.in.client.close();
+      EXPECT_EQ(*relay.copier.join(), more_than_fits + 2);
+      relay.out.client.close();
+      EXPECT_EQ(*relay.out.server.read_all(), "ab");
+    }
+    EXPECT_EQ(count_entries("/proc/self/fd"), before);
+  });
+}
+
+TEST(Copy, ABrokenDestinationIsAnErrorAndRaisesNoSignal) {
+  run([] {
+    Relay relay;
+    relay.out.client.shutdown_write().value();
+    relay.in.client.write("more").value();
+    EXPECT_EQ(relay.copier.join().error(), std::errc::broken_pipe);
+  });
+}
+
 TEST(Stream, AResetIsAnErrorForReaderAndWriterAndRaisesNoSignal) {
   run([] {
     const Link reading = connected();

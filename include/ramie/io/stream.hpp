@@ -49,7 +49,8 @@ class Stream : public IoHandle, public detail::AsioFace<Stream> {
   /// How much of the latest write went out, whether it succeeded, failed or was cancelled.
   [[nodiscard]] std::size_t bytes_written() const noexcept;
 
-  /// Writes everything up to the end of this stream to `destination`, and gives how much that was.
+  /// Writes everything up to the end of this stream to `destination`, and gives how much that was. Bulk
+  /// data between TCP connections is spliced, through a pipe that the call holds until it returns.
   Result<std::size_t> copy_to(const Stream& destination) const;
 };
 
