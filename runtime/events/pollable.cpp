@@ -73,7 +73,20 @@ unsigned Pollable::highest_number() noexcept {
   return start_of_chunk(chunk) + size_of_chunk(chunk) - 1;
 }
 
+std::uint32_t Pollable::interest() const noexcept {
+  constexpr std::uint32_t for_reads = EPOLLIN | EPOLLRDHUP | EPOLLPRI | EPOLLET;
+  return watches_writes_.load(relaxed) ? for_reads | EPOLLOUT : for_reads;
+}
+
+void Pollable::watch_writes() noexcept {
+  if (watches_writes_.load(relaxed)) return;
+  const std::lock_guard guard(registration_lock_);
+  watches_writes_.store(true, relaxed);
+  for (const Poller* poller : pollers_) poller->update(fd_, *this);
+}
+
 int Pollable::watch_again() noexcept {
+  watch_writes();
   Poller* poller = Poller::of_this_thread();
   if (latest_poller_.load(acquire) == poller) return poller->renew(fd_, *this);
   const std::lock_guard guard(registration_lock_);
@@ -102,6 +115,7 @@ void Pollable::forget() noexcept {
   latest_poller_.store(nullptr, relaxed);
   for (Poller* poller : pollers_) poller->remove(fd_);
   pollers_.clear();
+  watches_writes_.store(false, relaxed);
   exception_.store(false, relaxed);
 }
 
@@ -121,6 +135,7 @@ Pollable::Outcome Pollable::wait(Direction direction, std::uint32_t seen, TimePo
     return wait_on_thread(direction, seen, deadline);
   if (Poller::of_this_thread() == nullptr) [[unlikely]]
     fatal("a fiber waited for real IO inside simulate(); stand a channel in for it, or use run()");
+  if (direction == Direction::write) watch_writes();
   if (const int error = watch()) return {WaitStatus::woken, error};
   Locked locked(lock_);
   if (epoch(direction) != seen) return {WaitStatus::woken, 0};

@@ -68,9 +68,8 @@ class alignas(64) Pollable {
 
   // The parts of wait(), for a fiber that waits on several descriptors.
 
-  /// Registers the descriptor with the calling fiber's runtime if it is not yet. Gives an errno or 0.
-  int watch() noexcept;
-  /// watch() for a descriptor that may have been closed without forget(): it always asks the kernel.
+  /// Registers the descriptor with the calling fiber's runtime, for both directions. It always asks the
+  /// kernel, since the descriptor may have been closed without forget(). Gives an errno or 0.
   int watch_again() noexcept;
   /// Between begin() and park(). False, with the node left out, if the epoch has moved on from `seen`.
   bool enqueue(Direction direction, std::uint32_t seen, WaitNode& node) noexcept;
@@ -95,6 +94,11 @@ class alignas(64) Pollable {
   void deliver(std::uint32_t events, WakeList& woken) noexcept;
   void advance(Direction direction, WakeList& woken) noexcept;
   Outcome wait_on_thread(Direction direction, std::uint32_t seen, Clock::time_point deadline) noexcept;
+  /// Registers the descriptor with the calling fiber's runtime if it is not yet. Gives an errno or 0.
+  int watch() noexcept;
+  void watch_writes() noexcept;
+  /// The epoll events to ask for.
+  [[nodiscard]] std::uint32_t interest() const noexcept;
   int register_with(Poller& poller) noexcept;
   static void forget_poller(Poller& poller) noexcept;
 
@@ -104,6 +108,8 @@ class alignas(64) Pollable {
   Side sides_[2];
 
   ThreadLock registration_lock_;
+  /// Only once a writer has had to wait: a new socket, and every datagram sent, would be an event for nobody.
+  Atomic<bool> watches_writes_{false};
   /// One for each runtime that has waited here.
   std::vector<Poller*> pollers_;
   /// One of `pollers_` or null, so that the usual wait takes no lock to find itself registered.

@@ -58,15 +58,19 @@ int Poller::control(int operation, int fd, std::uint32_t events, void* tag) cons
 }
 
 int Poller::renew(int fd, Pollable& pollable) const noexcept {
-  const int error =
-      control(EPOLL_CTL_ADD, fd, EPOLLIN | EPOLLOUT | EPOLLRDHUP | EPOLLPRI | EPOLLET, &pollable);
+  const int error = control(EPOLL_CTL_ADD, fd, pollable.interest(), &pollable);
   return error == EEXIST ? 0 : error;
 }
 
 int Poller::add(int fd, Pollable& pollable) noexcept {
-  const int error = renew(fd, pollable);
+  int error = control(EPOLL_CTL_ADD, fd, pollable.interest(), &pollable);
+  if (error == EEXIST) error = update(fd, pollable);  // Left by a holder that was closed unseen.
   if (error == 0) descriptors_.fetch_add(1, relaxed);
   return error;
+}
+
+int Poller::update(int fd, Pollable& pollable) const noexcept {
+  return control(EPOLL_CTL_MOD, fd, pollable.interest(), &pollable);
 }
 
 void Poller::remove(int fd) noexcept {

@@ -49,6 +49,8 @@ class Poller {
   int add(int fd, Pollable& pollable) noexcept;
   /// add() for a number that is counted already, and may or may not still be in the set.
   int renew(int fd, Pollable& pollable) const noexcept;
+  /// After its interest has changed.
+  int update(int fd, Pollable& pollable) const noexcept;
   void remove(int fd) noexcept;
 
   class OwnedFd {
