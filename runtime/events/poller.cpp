@@ -10,6 +10,7 @@
 
 #include "runtime/events/pollable.hpp"
 #include "runtime/os/fatal.hpp"
+#include "runtime/os/sanitizer.hpp"
 #include "runtime/os/syscall.hpp"
 
 namespace ramie::detail {
@@ -82,6 +83,7 @@ void Poller::poll(int timeout_ms, Events& events) noexcept {
   constexpr int batch = 256;
   epoll_event ready[batch];
   const long count = system_call(SYS_epoll_wait, epoll_.fd, ready, batch, timeout_ms);
+  if (count == -EINTR) sanitizer::run_held_signal_handlers();
   if (count == -EBADF || count == -EINVAL) fatal("the program closed the runtime's epoll descriptor");
   for (long i = 0; i < count; ++i) {
     void* tag = ready[i].data.ptr;

@@ -2,6 +2,7 @@
 
 #include <linux/futex.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "runtime/os/syscall.hpp"
@@ -11,9 +12,15 @@ namespace {
 
 /// False on reaching the deadline.
 bool futex_wait(Atomic<std::uint32_t>& word, std::uint32_t expected, TimePoint deadline) noexcept {
-  const timespec until = to_timespec(deadline.time_since_epoch());
-  return system_call(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
-                     deadline == no_deadline ? nullptr : &until, 0, FUTEX_BITSET_MATCH_ANY) != -ETIMEDOUT;
+  TimePoint stop = deadline;
+  if (sanitizer::has_tsan()) [[unlikely]] {
+    sanitizer::run_held_signal_handlers();
+    stop = std::min(deadline, real_now() + 100ms);  // For a signal that comes just before the wait.
+  }
+  const timespec until = to_timespec(stop.time_since_epoch());
+  const long result = system_call(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+                                  stop == no_deadline ? nullptr : &until, 0, FUTEX_BITSET_MATCH_ANY);
+  return result != -ETIMEDOUT || stop != deadline;
 }
 
 void futex_wake(Atomic<std::uint32_t>* word) noexcept { system_call(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }

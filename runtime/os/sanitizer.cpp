@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "runtime/os/syscall.hpp"
+#include "runtime/os/time.hpp"
 #include "runtime/os/valgrind.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
@@ -125,6 +126,7 @@ void leave(Flow* from, Flow& to) noexcept {
     __sanitizer_start_switch_fiber(from != nullptr ? &from->fake_stack : nullptr, to.bottom, to.size);
   if (!has_tsan()) return;
 
+  run_held_signal_handlers();  // They would leave with the flow.
   constexpr unsigned no_sync = 1;
   const bool by_scheduler = to.runtime != nullptr || (from != nullptr && from->runtime != nullptr);
   if (to.runtime != nullptr && checks_fibers()) happens_before(to.runtime);
@@ -147,6 +149,10 @@ void add_records(const void* begin, std::size_t size) noexcept {
 
 void remove_records(const void* begin, std::size_t size) noexcept {
   remove_root({static_cast<const std::byte*>(begin), size});
+}
+
+void run_held_signal_handlers() noexcept {
+  if (has_tsan()) real_now();
 }
 
 // Ignoring writes ignores reads too.

@@ -66,6 +66,10 @@ inline void happens_after(const void* address) noexcept {
     tsan_acquire(const_cast<void*>(address));
 }
 
+/// ThreadSanitizer holds a signal's handler back until the thread next calls libc, which a thread that sleeps
+/// in a direct system call never does.
+void run_held_signal_handlers() noexcept;
+
 /// While it lives, ThreadSanitizer ignores the flow: the runtime's own locks order no fibers, and its calls
 /// of malloc and memcpy race with nothing.
 class Unseen {

@@ -1,6 +1,8 @@
 // A user's program for the sanitizers, Valgrind and gdb. Its argument names a scene: a correct one, about
 // which they must keep quiet, or one with a planted fault that they must find.
 
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -109,6 +111,12 @@ void order_by_join_cancellation_and_io() {
   });
 }
 
+void hear_a_signal() {
+  const Receiver<int> heard = signals({SIGUSR1});
+  kill(getpid(), SIGUSR1);
+  heard.recv();
+}
+
 void loop_and_generate() {
   std::vector<int> squares(2000);
   parallel_for(0, 2000, [&](int i) {
@@ -130,6 +138,7 @@ void correct() {
     pass_through_channels(0);
     pass_through_channels(3);
     order_by_join_cancellation_and_io();
+    hear_a_signal();
     loop_and_generate();
     keep(dump_fibers().data());
   });
