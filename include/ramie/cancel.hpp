@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <ramie/clock.hpp>
+#include <ramie/detail/deadline.hpp>
 #include <ramie/detail/scope.hpp>
 #include <ramie/result.hpp>
 
@@ -63,8 +64,8 @@ ScopedResult<F> run_in_scope(const Scope& scope, F&& f, auto error) {
 /// Calls `f` and cancels its waits, at any depth, once `deadline` has passed. Gives `Error::timed_out` if
 /// that ended `f`, and otherwise what `f` returned, however late.
 template <std::invocable F>
-detail::ScopedResult<F> with_deadline(Clock::time_point deadline, F&& f) {
-  const detail::Scope scope(detail::Scope::Kind::open, deadline);
+detail::ScopedResult<F> with_deadline(detail::Deadline deadline, F&& f) {
+  const detail::Scope scope(detail::Scope::Kind::open, deadline.time());
   return detail::run_in_scope(scope, std::forward<F>(f), Error::timed_out);
 }
 

@@ -45,7 +45,7 @@ class ErrorSlot {
 
 }  // namespace detail
 
-/// A `T`, or the reason why there is none. The members are those of `std::expected`, except that every
+/// A `T`, or the reason why there is none. The members are named as in `std::expected`, but every
 /// access to a missing value throws `std::system_error`, `*` and `->` included.
 template <class T>
 class [[nodiscard]] Result {

@@ -61,6 +61,11 @@ class Runtime {
   }
 
   template <detail::FiberFunction F>
+  Result<void> try_go(const FiberOptions& options, F&& f, SourceSite site = SourceSite::here()) {
+    return detail::try_launch({site, &options, scheduler_.get()}, std::forward<F>(f));
+  }
+
+  template <detail::FiberFunction F>
   Task<detail::FiberResult<F>> spawn(F&& f, SourceSite site = SourceSite::here()) {
     return detail::launch_task({site, nullptr, scheduler_.get()}, std::forward<F>(f));
   }

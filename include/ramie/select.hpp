@@ -9,6 +9,7 @@
 
 #include <ramie/chan.hpp>
 #include <ramie/clock.hpp>
+#include <ramie/detail/deadline.hpp>
 #include <ramie/detail/select_case.hpp>
 
 namespace ramie {
@@ -38,8 +39,8 @@ detail::TimeCase<F> on_timeout(Timeout timeout, F&& handler) {
 
 /// A case that is ready from `deadline` on, so it also ends a loop whose channels are always ready.
 template <std::invocable F>
-detail::TimeCase<F> on_deadline(Clock::time_point deadline, F&& handler) {
-  return {detail::SelectCase::Kind::deadline, deadline.time_since_epoch(), std::forward<F>(handler)};
+detail::TimeCase<F> on_deadline(detail::Deadline deadline, F&& handler) {
+  return {detail::SelectCase::Kind::deadline, deadline.time().time_since_epoch(), std::forward<F>(handler)};
 }
 
 /// A case that wins if no other is ready now: Go's `default`.

@@ -45,7 +45,7 @@ class SelectList {
   }
 
   template <std::invocable F>
-  CaseId on_deadline(Clock::time_point deadline, F handler) {
+  CaseId on_deadline(detail::Deadline deadline, F handler) {
     return add([&] { return ramie::on_deadline(deadline, std::move(handler)); });
   }
 

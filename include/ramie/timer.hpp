@@ -5,6 +5,7 @@
 
 #include <ramie/chan.hpp>
 #include <ramie/clock.hpp>
+#include <ramie/detail/deadline.hpp>
 
 namespace ramie {
 
@@ -14,15 +15,15 @@ class Timer : public Receiver<Clock::time_point> {
   /// A stopped timer, for `reset` to start.
   Timer();
   explicit Timer(Timeout delay);
-  explicit Timer(Clock::time_point due);
+  explicit Timer(detail::Deadline due);
 
   /// No value is received after this, even one that was already due. False if the timer had been stopped, or
   /// its value received. Receivers go on waiting.
   bool stop() const;  // NOLINT(*-use-nodiscard)
 
   /// `stop`, whose result it gives, and a new start in one step.
-  bool reset(Timeout delay) const;          // NOLINT(*-use-nodiscard)
-  bool reset(Clock::time_point due) const;  // NOLINT(*-use-nodiscard)
+  bool reset(Timeout delay) const;         // NOLINT(*-use-nodiscard)
+  bool reset(detail::Deadline due) const;  // NOLINT(*-use-nodiscard)
 
   /// The receiving side alone, which keeps the timer going.
   [[nodiscard]] const Receiver& channel() const noexcept { return *this; }

@@ -69,11 +69,11 @@ bool reschedule(const detail::ChanHandle& timer, const Schedule& schedule) {
 
 Timer::Timer() : Receiver(new TimerChannel({})) {}
 Timer::Timer(Timeout delay) : Timer(delay.after(Clock::now())) {}
-Timer::Timer(Clock::time_point due) : Receiver(new TimerChannel(once(due))) {}
+Timer::Timer(detail::Deadline due) : Receiver(new TimerChannel(once(due.time()))) {}
 
 bool Timer::stop() const { return reschedule(*this, {}); }
 bool Timer::reset(Timeout delay) const { return reset(delay.after(Clock::now())); }
-bool Timer::reset(Clock::time_point due) const { return reschedule(*this, once(due)); }
+bool Timer::reset(detail::Deadline due) const { return reschedule(*this, once(due.time())); }
 
 Ticker::Ticker(Timeout period) : Receiver(new TimerChannel(every(period))) {}
 

@@ -24,18 +24,18 @@ Status IoHandle::close() const noexcept { return descriptor_->close(); }
 
 int IoHandle::native_handle() const noexcept { return descriptor_->closed() ? -1 : descriptor_->fd(); }
 
-void IoHandle::set_read_deadline(Clock::time_point deadline) const noexcept {
-  descriptor_->set_deadline(Direction::read, deadline);
+void IoHandle::set_read_deadline(detail::Deadline deadline) const noexcept {
+  descriptor_->set_deadline(Direction::read, deadline.time());
 }
 
-void IoHandle::set_write_deadline(Clock::time_point deadline) const noexcept {
-  descriptor_->set_deadline(Direction::write, deadline);
+void IoHandle::set_write_deadline(detail::Deadline deadline) const noexcept {
+  descriptor_->set_deadline(Direction::write, deadline.time());
 }
 
-void IoHandle::set_deadline(Clock::time_point deadline) const noexcept {
+void IoHandle::set_deadline(detail::Deadline deadline) const noexcept {
   const detail::DescriptorRef kept = descriptor_.share();  // The reader that this wakes may drop the handle.
-  kept->set_deadline(Direction::read, deadline);
-  kept->set_deadline(Direction::write, deadline);
+  kept->set_deadline(Direction::read, deadline.time());
+  kept->set_deadline(Direction::write, deadline.time());
 }
 
 Result<void> IoHandle::wait_readable() const { return wait_until_ready(descriptor_, Direction::read); }

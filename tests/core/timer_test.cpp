@@ -37,6 +37,15 @@ TEST(Sleep, ZeroNegativeAndPastWaitsReturn) {
   EXPECT_TRUE(run(check));
 }
 
+TEST(Sleep, ADeadlineMayHaveAnyClockAndUnit) {
+  const Clock::time_point start = Clock::now();
+  sleep_until(start + 1.5ms);
+  EXPECT_GE(Clock::now() - start, 1.5ms);
+  const auto soon = std::chrono::system_clock::now() + 1ms;
+  EXPECT_EQ(with_deadline(soon, [] { sleep_for(1h); }).error(), Error::timed_out);
+  EXPECT_TRUE(with_deadline({}, [] { sleep_for(1ms); }));
+}
+
 TEST(Sleep, TheLongestWaitsDoNotOverflow) {
   const auto check = [] {
     const auto outlasts_a_timeout = [](auto wait) {

@@ -12,6 +12,7 @@
 
 #include <ramie/clock.hpp>
 #include <ramie/detail/channel.hpp>
+#include <ramie/detail/deadline.hpp>
 #include <ramie/result.hpp>
 
 namespace ramie::detail {
@@ -115,8 +116,8 @@ class Sends : public Base {
   }
 
   template <Sendable<T> U = T>
-  Result<void> send_until(U&& value, Clock::time_point deadline) const {
-    return send_within(std::forward<U>(value), Patience::until(deadline), Error::timed_out);
+  Result<void> send_until(U&& value, Deadline deadline) const {
+    return send_within(std::forward<U>(value), Patience::until(deadline.time()), Error::timed_out);
   }
 
   /// Ends the stream: senders fail, and receivers get what is buffered and then nothing. It never waits, and
@@ -182,8 +183,8 @@ class Receives : public ChanHandle {
   /// `recv`, except that it gives `Error::timed_out` or `Error::closed`.
   Result<T> recv_for(Timeout timeout) const { return recv_within(Patience::of(timeout), Error::timed_out); }
 
-  Result<T> recv_until(Clock::time_point deadline) const {
-    return recv_within(Patience::until(deadline), Error::timed_out);
+  Result<T> recv_until(Deadline deadline) const {
+    return recv_within(Patience::until(deadline.time()), Error::timed_out);
   }
 
   /// For range-for: each step is a `recv`. The loop may move from the value.

@@ -11,6 +11,10 @@ namespace ramie::detail {
 /// converted once, so later changes to that clock are not followed.
 class Deadline {
  public:
+  /// None, so that `set_deadline({})` clears a deadline.
+  Deadline() = default;
+  Deadline(Clock::time_point when) noexcept : time_(when) {}  // NOLINT(*-explicit-*)
+
   template <class C, class D>
   Deadline(std::chrono::time_point<C, D> when) noexcept {  // NOLINT(*-explicit-*)
     if constexpr (std::same_as<C, Clock::time_point::clock>) {
@@ -24,7 +28,7 @@ class Deadline {
   [[nodiscard]] Clock::time_point time() const noexcept { return time_; }
 
  private:
-  Clock::time_point time_;
+  Clock::time_point time_ = no_deadline;
 };
 
 }  // namespace ramie::detail

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <ramie/clock.hpp>
+#include <ramie/detail/deadline.hpp>
 #include <ramie/io/io_error.hpp>
 #include <ramie/result.hpp>
 
@@ -59,12 +60,12 @@ class IoHandle {
   [[nodiscard]] int native_handle() const noexcept;
 
   /// From `deadline` on, reads and accepts give `Error::timed_out`, those already waiting included. A later
-  /// deadline, or `no_deadline`, makes the handle usable again.
-  void set_read_deadline(Clock::time_point deadline) const noexcept;
+  /// deadline, `no_deadline` or `{}` makes the handle usable again.
+  void set_read_deadline(detail::Deadline deadline) const noexcept;
   /// The same for writes.
-  void set_write_deadline(Clock::time_point deadline) const noexcept;
+  void set_write_deadline(detail::Deadline deadline) const noexcept;
   /// The same for both.
-  void set_deadline(Clock::time_point deadline) const noexcept;
+  void set_deadline(detail::Deadline deadline) const noexcept;
 
   /// Deadlines counted from now.
   void set_read_deadline(Timeout timeout) const noexcept { set_read_deadline(timeout.deadline()); }
