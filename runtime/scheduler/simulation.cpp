@@ -42,6 +42,7 @@ Simulation::Simulation(Settings settings, std::uint64_t seed_of_schedule)
   scheduler.workers.count_stock_of(&worker_);
   worker_.state.store(Worker::State::awake, relaxed);
   worker_.thread_state = ThreadStateSlots::of_this_thread();
+  worker_.thread_id.store(this_thread_id(), relaxed);
   worker_.random_state = seed;
   switch_odds_ = switch_odds[draw(switch_odds.size())];
 }
@@ -122,19 +123,7 @@ void Simulation::collect() noexcept {
 }
 
 Fiber& Simulation::pick() noexcept {
-  auto chosen = runnable_.begin() + draw(runnable_.size());
-  if (worker_.parked_lock_holders != 0) {
-    // Whoever else tried its lock would block the only thread.
-    const auto holder =
-        std::ranges::find_if(runnable_, [](Fiber* fiber) { return fiber->thread_locks != 0; });
-    if (holder != runnable_.end() && effort_ < effort_per_drift / 2) {
-      chosen = holder;
-    } else if (!std::exchange(warned_of_locks_, true)) {
-      report(
-          "a simulated fiber waits while it holds a pthread lock, so the simulation hangs if another fiber "
-          "takes that lock; use ramie::Mutex");
-    }
-  }
+  const auto chosen = runnable_.begin() + draw(runnable_.size());
   Fiber& fiber = **chosen;
   *chosen = runnable_.back();
   runnable_.pop_back();

@@ -58,7 +58,6 @@ class Simulation {
   /// Spent since time last moved, and how far it moves when that has grown too large.
   std::uint32_t effort_ = 0;
   Duration drift_;
-  bool warned_of_locks_ = false;
 };
 
 }  // namespace ramie::detail

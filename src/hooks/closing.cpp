@@ -2,9 +2,10 @@
 // and drop its notes. Nothing else depends on seeing them all.
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
-#include <climits>
 #include <cstdarg>
 #include <cstdio>
 
@@ -19,6 +20,8 @@ RAMIE_NEXT(dup2);
 RAMIE_NEXT(dup3);
 RAMIE_NEXT(fclose);
 RAMIE_NEXT(fcntl);
+RAMIE_NEXT(ioctl);
+RAMIE_NEXT(setsockopt);
 
 void link_closing() noexcept {}
 
@@ -64,10 +67,9 @@ int replacing(int source, int target, std::invocable auto call) {
   return closes ? closing(target, call) : call();
 }
 
-int control(int fd, int command, std::va_list arguments) {
-  if (Pollable* pollable = command == F_SETFL ? Pollable::find(fd) : nullptr)
+void note_new_mode(int fd) noexcept {
+  if (Pollable* pollable = Pollable::find(fd))
     pollable->hook_notes.pace.store(HookNotes::Pace::slow, relaxed);
-  return next_fcntl(fd, command, va_arg(arguments, void*));
 }
 
 }  // namespace
@@ -105,11 +107,26 @@ RAMIE_INTERPOSER int close_range(unsigned first, unsigned last, int flags) noexc
 }
 
 RAMIE_INTERPOSER int fcntl(int fd, int command, ...) {
-  std::va_list arguments;
-  va_start(arguments, command);
-  const int result = control(fd, command, arguments);
-  va_end(arguments);
-  return result;
+  std::va_list list;
+  va_start(list, command);
+  void* argument = va_arg(list, void*);
+  va_end(list);
+  if (command == F_SETFL) note_new_mode(fd);
+  return next_fcntl(fd, command, argument);
 }
 
 extern "C" [[gnu::alias("fcntl"), gnu::visibility("default")]] int fcntl64(int fd, int command, ...);
+
+RAMIE_INTERPOSER int ioctl(int fd, unsigned long request, ...) noexcept {
+  std::va_list list;
+  va_start(list, request);
+  void* argument = va_arg(list, void*);
+  va_end(list);
+  if (request == FIONBIO) note_new_mode(fd);
+  return next_ioctl(fd, request, argument);
+}
+
+RAMIE_INTERPOSER int setsockopt(int fd, int level, int name, const void* value, socklen_t size) noexcept {
+  if (level == SOL_SOCKET && name == SO_RCVTIMEO) note_new_mode(fd);
+  return next_setsockopt(fd, level, name, value, size);
+}

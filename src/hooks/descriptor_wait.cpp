@@ -12,8 +12,8 @@
 namespace ramie::detail::hooks {
 namespace {
 
-/// Long enough for a server to get round a thousand busy connections.
-constexpr Duration grace = 10ms;
+/// Long enough for a server to get round thousands of busy connections.
+constexpr Duration grace = 50ms;
 
 ino_t inode_of(int fd) noexcept {
   struct stat status{};

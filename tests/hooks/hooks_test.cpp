@@ -331,6 +331,15 @@ TEST(Hooks, AChildProcessSharesADescriptorAndDisturbsNothing) {
   });
 }
 
+TEST(Hooks, ASimulationSkipsSleepsAndRefusesIo) {
+  simulate({.seed = 1}, [] {
+    const auto before = Clock::now();
+    EXPECT_EQ(sleep(3600), 0U);
+    EXPECT_GE(Clock::now() - before, 1h);
+    EXPECT_EQ(get(unix_pair().near), -ENOTSUP);
+  });
+}
+
 [[noreturn]] void exit_with_hooked_calls_to_come() {
   struct Farewell {
     ~Farewell() {

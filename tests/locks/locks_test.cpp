@@ -32,11 +32,13 @@ void as_neighbours(int count, auto body) {
   });
 }
 
+void on_fibers(int count, auto body) {
+  TaskGroup group;
+  for (int i = 0; i < count; ++i) group.go([&, i] { body(i); });
+}
+
 void as_free_fibers(int count, auto body) {
-  run([&] {
-    TaskGroup group;
-    for (int i = 0; i < count; ++i) group.go([&, i] { body(i); });
-  });
+  run([&] { on_fibers(count, body); });
 }
 
 /// Each fiber updates a counter in two halves, with waits of several kinds in between.
@@ -61,6 +63,8 @@ void expect_exclusion() {
   EXPECT_EQ(counter, contenders * rounds);
   as_neighbours(contenders, body);
   EXPECT_EQ(counter, 2 * contenders * rounds);
+  simulate({.seed = 1}, [&] { on_fibers(contenders, body); });
+  EXPECT_EQ(counter, 3 * contenders * rounds);
 }
 
 TEST(Locks, MutexHeldAcrossAWaitExcludes) { expect_exclusion<std::mutex>(); }
@@ -197,6 +201,24 @@ TEST(Locks, AThreadThatHoldsALockCanWaitForAContendersNeighbour) {
       may_release.set();
     }
   });
+}
+
+TEST(Locks, AGeneratorsLockCountsAsItsFibers) {
+  std::recursive_mutex mutex;
+  int counter = 0;
+  const auto body = [&](int) {
+    Generator<int> locked_reads([&](auto& yield) {
+      const std::lock_guard guard(mutex);
+      yield(counter);
+    });
+    for (const int before : locked_reads) {
+      sleep_for(50us);
+      counter = before + 1;
+    }
+  };
+  as_free_fibers(contenders, body);
+  as_neighbours(contenders, body);
+  EXPECT_EQ(counter, 2 * contenders);
 }
 
 std::atomic<int> initialisations = 0;
