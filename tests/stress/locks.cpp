@@ -1,3 +1,4 @@
+#include <condition_variable>
 #include <mutex>
 #include <shared_mutex>
 
@@ -35,6 +36,24 @@ struct Permit {
   Semaphore semaphore{1};
 };
 
+/// A lock whose waiters are pinned, and wait as threads do.
+struct Turnstile {
+  void lock() {
+    const Pin pin;
+    std::unique_lock guard(mutex);
+    freed.wait(guard, [&] { return !std::exchange(taken, true); });
+  }
+  void unlock() {
+    const std::lock_guard guard(mutex);
+    taken = false;
+    freed.notify_one();
+  }
+
+  std::mutex mutex;
+  std::condition_variable freed;
+  bool taken = false;
+};
+
 }  // namespace
 
 void mutexes(Dice& dice) {
@@ -52,8 +71,18 @@ void mutexes(Dice& dice) {
 }
 
 void thread_locks(Dice& dice) {
-  std::mutex mutex;
-  count_under(mutex, dice, dice.size(2), dice.size(3), do_nothing);
+  if (!RAMIE_INTERPOSE_LOCKS) return;  // Then it is an error to hold one across a wait.
+  const auto count = [&](auto lock) { count_under(lock, dice, dice.size(3), dice.size(3), do_nothing); };
+  switch (dice.between(0, 3)) {
+    case 0:
+      return count(std::mutex());
+    case 1:
+      return count(std::recursive_mutex());
+    case 2:
+      return count(std::shared_mutex());
+    default:
+      return count(Turnstile());
+  }
 }
 
 // In each phase the parties take turns by a condition variable, and then meet at a barrier.
