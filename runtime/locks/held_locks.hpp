@@ -3,7 +3,6 @@
 // The pthread locks that a worker's running fiber has taken since it last waited. Together with those that it
 // has published in the parking lot, they are what Fiber::thread_locks counts.
 
-#include <array>
 #include <cstdint>
 
 #include "runtime/fiber/fiber.hpp"
@@ -12,11 +11,16 @@ namespace ramie::detail {
 
 class HeldLocks {
  public:
+  HeldLocks() = default;
+  HeldLocks(const HeldLocks&) = delete;
+  HeldLocks& operator=(const HeldLocks&) = delete;
+  ~HeldLocks() { free_room(); }
+
   void add(Fiber& fiber, const void* lock) noexcept {
     ++fiber.thread_locks;
     locks_[size_++] = lock;
-    if (size_ == locks_.size()) [[unlikely]]
-      publish(fiber);
+    if (size_ == capacity_) [[unlikely]]
+      grow();
   }
 
   /// False, with nothing changed, unless `lock` is the one that was added last.
@@ -40,8 +44,16 @@ class HeldLocks {
   void abandon(Fiber& fiber) noexcept;
 
  private:
+  /// Never through the allocator, whose locks these may be: jemalloc holds hundreds during a fork().
+  void grow() noexcept;
+  void free_room() noexcept;
+
+  static constexpr std::uint32_t first_capacity = 14;
+
   std::uint32_t size_ = 0;
-  std::array<const void*, 15> locks_{};
+  std::uint32_t capacity_ = first_capacity;
+  const void** locks_ = first_room_;
+  const void* first_room_[first_capacity]{};
 };
 
 /// Called when a runtime starts. It makes the linker take the interposers out of a static library, which it

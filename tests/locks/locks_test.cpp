@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <thread>
 
+#include "runtime/locks/parking_lot.hpp"
 #include "tests/support/support.hpp"
 
 namespace ramie::test {
@@ -147,6 +148,16 @@ TEST(Locks, ManyLocksAreHeldAtOnceAndReleasedInAnyOrder) {
     for (std::mutex& mutex : mutexes) mutex.unlock();
   });
   EXPECT_EQ(counter, 3);
+}
+
+// Publishing allocates, and an allocator takes all of its own locks before a fork().
+TEST(Locks, AnyNumberAreHeldWithoutPublishingOne) {
+  std::array<std::mutex, under_tsan ? 40 : 1200> mutexes;  // ThreadSanitizer follows no more than 64.
+  run([&] {
+    for (std::mutex& mutex : mutexes) mutex.lock();
+    EXPECT_FALSE(detail::parking_lot::any_published());
+    for (std::mutex& mutex : mutexes) mutex.unlock();
+  });
 }
 
 TEST(Locks, AReleasedLockCostsNoThread) {
