@@ -21,6 +21,8 @@ concept LockAttempt = std::is_invocable_r_v<int, F&, Duration>;
 /// A robust mutex is also taken when its last owner has died.
 inline bool is_taken(int result) noexcept { return result == 0 || result == EOWNERDEAD; }
 
+inline bool is_busy(int result) noexcept { return result == EBUSY || result == ETIMEDOUT; }
+
 /// Counts `lock` if `result` says that it was taken, and gives `result`.
 inline int count_if_taken(Worker& worker, const void* lock, int result) noexcept {
   if (is_taken(result)) [[likely]]
@@ -55,7 +57,7 @@ int contend(Worker& worker, const void* lock, TimePoint deadline, LockAttempt au
   const TimePoint start = real_now();
   bool has_parked = false;
   int result = EBUSY;
-  while (result == EBUSY || result == ETIMEDOUT) {
+  while (is_busy(result)) {
     const Duration left = deadline == no_deadline ? Duration::max() : deadline - Clock::now();
     if (left <= 0ns) {
       if (has_parked) parking_lot::wake(lock, parking_lot::Wake::one);
@@ -65,8 +67,12 @@ int contend(Worker& worker, const void* lock, TimePoint deadline, LockAttempt au
       has_parked = true;
       result = attempt(0ns);
     } else {
-      if (real_now() - start > patience) let_neighbours_run();
       result = attempt(std::min(left, slice));
+      // Afterwards, since one of them may take the lock, and then libc would call waiting for it a deadlock.
+      if (is_busy(result) && real_now() - start > patience) {
+        let_neighbours_run();
+        result = attempt(0ns);
+      }
     }
   }
   count_if_taken(worker, lock, result);

@@ -214,6 +214,31 @@ TEST(Locks, AThreadThatHoldsALockCanWaitForAContendersNeighbour) {
   });
 }
 
+TEST(Locks, ANeighbourThatTakesASharedMutexFirstIsNoDeadlock) {
+  std::shared_mutex mutex;
+  Event held;
+  Event contending;
+  Event may_release;
+  std::jthread holder([&] {
+    const std::lock_guard guard(mutex);
+    held.set();
+    may_release.wait();
+  });
+  as_neighbours(2, [&](int i) {
+    if (i == 0) {
+      held.wait();
+      contending.set();
+      EXPECT_NO_THROW(std::unique_lock(mutex).unlock());
+    } else {
+      contending.wait();
+      may_release.set();
+      holder.join();
+      const std::lock_guard guard(mutex);
+      sleep_for(30ms);
+    }
+  });
+}
+
 TEST(Locks, AGeneratorsLockCountsAsItsFibers) {
   std::recursive_mutex mutex;
   int counter = 0;
