@@ -57,22 +57,19 @@ int contend(Worker& worker, const void* lock, TimePoint deadline, LockAttempt au
   const TimePoint start = real_now();
   bool has_parked = false;
   int result = EBUSY;
-  while (is_busy(result)) {
+  for (;;) {
     const Duration left = deadline == no_deadline ? Duration::max() : deadline - Clock::now();
     if (left <= 0ns) {
       if (has_parked) parking_lot::wake(lock, parking_lot::Wake::one);
       return ETIMEDOUT;
     }
-    if (parking_lot::wait_if_published(lock, deadline)) {
-      has_parked = true;
-      result = attempt(0ns);
-    } else {
-      result = attempt(std::min(left, slice));
-      // Afterwards, since one of them may take the lock, and then libc would call waiting for it a deadlock.
-      if (is_busy(result) && real_now() - start > patience) {
-        let_neighbours_run();
-        result = attempt(0ns);
-      }
+    const std::optional<std::uint64_t> mark = parking_lot::mark_if_published(lock);
+    result = attempt(mark ? 0ns : std::min(left, slice));
+    if (!is_busy(result)) break;
+    if (mark) {
+      has_parked |= parking_lot::wait_for_holder(lock, *mark, deadline);
+    } else if (real_now() - start > patience) {
+      let_neighbours_run();  // One may take the lock, and libc would call waiting for that a deadlock.
     }
   }
   count_if_taken(worker, lock, result);

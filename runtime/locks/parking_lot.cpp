@@ -60,6 +60,7 @@ struct alignas(64) Bucket {
   SpinLock lock;
   Atomic<std::uint32_t> listeners{0};
   std::uint64_t notifications = 0;
+  std::uint64_t ever_published = 0;
   Publication* publications = nullptr;
   WaitQueue waiters;
 };
@@ -85,6 +86,7 @@ void publish(const void* lock, const Fiber& holder) noexcept {
   Bucket& bucket = bucket_of(lock);
   const Locked locked(bucket.lock);
   publication->next = std::exchange(bucket.publications, publication);
+  ++bucket.ever_published;
   published_count.fetch_add(1, relaxed);
 }
 
@@ -108,13 +110,18 @@ void unpublish_all(const Fiber& holder) noexcept {
   }
 }
 
-bool wait_if_published(const void* lock, TimePoint deadline) noexcept {
+std::optional<std::uint64_t> mark_if_published(const void* lock) noexcept {
   Bucket& bucket = bucket_of(lock);
-  const auto is_published = [&] { return bucket.find(lock, nullptr) != nullptr; };
-  if (const Locked locked(bucket.lock); !is_published()) return false;
+  const Locked locked(bucket.lock);
+  if (bucket.find(lock, nullptr) == nullptr) return std::nullopt;
+  return bucket.ever_published;
+}
+
+bool wait_for_holder(const void* lock, std::uint64_t mark, TimePoint deadline) noexcept {
   publish_own_locks();
+  Bucket& bucket = bucket_of(lock);
   Locked locked(bucket.lock);
-  if (!is_published()) return false;
+  if (bucket.ever_published != mark || bucket.find(lock, nullptr) == nullptr) return false;
   bucket.wait(locked, lock, on_lock, deadline);
   return true;
 }

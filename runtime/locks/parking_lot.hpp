@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include <ramie/detail/atomic.hpp>
 #include <ramie/detail/waiter.hpp>
@@ -36,8 +37,12 @@ bool unpublish(const void* lock, const Fiber* holder) noexcept;
 /// For a fiber that ends with locks held.
 void unpublish_all(const Fiber& holder) noexcept;
 
-/// Parks the fiber until wake() or the deadline. False, at once, if the lock is not published.
-bool wait_if_published(const void* lock, TimePoint deadline) noexcept;
+/// A mark for wait_for_holder(), or none if the lock is not published.
+std::optional<std::uint64_t> mark_if_published(const void* lock) noexcept;
+
+/// After an attempt that failed since `mark`: parks the fiber until wake() or the deadline. False, at once,
+/// if the lock may have changed hands, since a reader that has it now would not keep another reader out.
+bool wait_for_holder(const void* lock, std::uint64_t mark, TimePoint deadline) noexcept;
 
 void wake(const void* object, Wake how_many) noexcept;
 
