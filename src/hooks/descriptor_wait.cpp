@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 
@@ -47,6 +48,15 @@ short poll_now(int fd, Direction direction) noexcept {
   pollfd entry{fd, static_cast<short>(direction == Direction::read ? POLLIN : POLLOUT), 0};
   while (system_call(SYS_poll, &entry, 1, 0) == -EINTR) continue;
   return entry.revents;
+}
+
+bool is_error_next(int fd, Direction direction) noexcept {
+  const short events = poll_now(fd, direction);
+  if ((events & POLLERR) == 0) return false;
+  if (socket_option(fd, SO_TYPE) != SOCK_STREAM) return true;
+  int unread = 0;  // What came before a reset is read before it.
+  if (direction == Direction::read) system_call(SYS_ioctl, fd, FIONREAD, &unread);
+  return unread == 0;
 }
 
 bool is_blocking(int fd) noexcept {

@@ -22,6 +22,9 @@ int watch_afresh(Pollable& pollable) noexcept;
 /// The descriptor's `revents` at this moment.
 short poll_now(int fd, Direction direction) noexcept;
 
+/// Whether a call in `direction` would now give an error, and move no bytes.
+bool is_error_next(int fd, Direction direction) noexcept;
+
 /// Whether it is open and in blocking mode.
 bool is_blocking(int fd) noexcept;
 

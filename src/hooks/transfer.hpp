@@ -45,7 +45,7 @@ ssize_t transfer(int fd, Direction direction, DescriptorWait& waits,
       }
     }
     // Another attempt would use up an error that the caller's next call is to report.
-    if (done != 0 && (poll_now(fd, direction) & POLLERR) != 0) break;
+    if (done != 0 && is_error_next(fd, direction)) break;
   }
   errno = errno_before;
   share_thread();

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <netdb.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <pty.h>
 #include <sys/epoll.h>
@@ -200,6 +201,25 @@ TEST(SameAsThreads, ReceiveFlagsKeepTheirMeaning) {
     s.beside([&] { put(p.far, "klmnopq"); }, [&] { s.note(recvmsg(p.near, &message, MSG_WAITALL)); });
     s.note(std::memcmp(buffer.data(), "ijklmnop", 8));
     s.beside([&] { p.far.reset(); }, [&] { s.note(recv(p.near, buffer.data(), 8, MSG_WAITALL)); });
+  });
+}
+
+TEST(SameAsThreads, WaitingForAllGetsWhatCameBeforeAReset) {
+  expect_same([](Script& s) {
+    Pair p = tcp_pair();
+    const linger reset{1, 0};
+    setsockopt(p.far, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    const int on = 1;
+    setsockopt(p.far, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    Buffer buffer{};
+    put(p.far, "ab");
+    s.beside(
+        [&] {
+          put(p.far, "cdefgh");
+          p.far.reset();
+        },
+        [&] { s.note(recv(p.near, buffer.data(), 8, MSG_WAITALL)); });
+    s.note(get(p.near));
   });
 }
 
