@@ -54,7 +54,8 @@ bool is_error_next(int fd, Direction direction) noexcept {
   const short events = poll_now(fd, direction);
   if ((events & POLLERR) == 0) return false;
   if (socket_option(fd, SO_TYPE) != SOCK_STREAM) return true;
-  int unread = 0;  // What came before a reset is read before it.
+  if ((events & POLLHUP) == 0) return false;  // Only timestamps and the like, in the error queue.
+  int unread = 0;                             // What came before a reset is read before it.
   if (direction == Direction::read) system_call(SYS_ioctl, fd, FIONREAD, &unread);
   return unread == 0;
 }

@@ -1,6 +1,7 @@
 // Each scenario runs on plain threads, where libc does the work, and then on fibers. It must go the same way.
 
 #include <fcntl.h>
+#include <linux/net_tstamp.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -142,6 +143,21 @@ TEST(SameAsThreads, BlockingWritesAreWhole) {
                });
       EXPECT_TRUE(got == sent);
     }
+  });
+}
+
+TEST(SameAsThreads, ANoticeInTheErrorQueueCutsNoWriteShort) {
+  expect_same([](Script& s) {
+    Pair p = small_tcp_pair();
+    const int stamps = SOF_TIMESTAMPING_TX_SOFTWARE | SOF_TIMESTAMPING_SOFTWARE;
+    s.note(setsockopt(p.far, SOL_SOCKET, SO_TIMESTAMPING, &stamps, sizeof stamps));
+    put(p.far, "a");
+    const Bytes bytes = plenty();
+    s.beside([&] { read_to_end(p.near); },
+             [&] {
+               s.note(write(p.far, bytes.data(), bytes.size()));
+               p.far.reset();
+             });
   });
 }
 
