@@ -27,6 +27,9 @@ int with(int flags, Blocking blocking) noexcept {
   return blocking == Blocking::no ? flags | MSG_DONTWAIT : flags;
 }
 
+/// A blocking send that has moved some bytes gives their number, and raises no signal.
+int flags_after(std::size_t done, int flags) noexcept { return done != 0 ? flags | MSG_NOSIGNAL : flags; }
+
 bool waits_for_all(int fd, int flags) noexcept {
   return (flags & MSG_WAITALL) != 0 && socket_option(fd, SO_TYPE) == SOCK_STREAM;
 }
@@ -82,8 +85,9 @@ ssize_t transmit(int fd, const void* data, std::size_t size, int flags, const so
                  socklen_t to_size) {
   const auto call = [=](std::size_t done, Blocking blocking) {
     const void* rest = static_cast<const std::byte*>(data) + done;
-    return to == nullptr ? next_send(fd, rest, size - done, with(flags, blocking))
-                         : next_sendto(fd, rest, size - done, with(flags, blocking), to, to_size);
+    const int now = with(flags_after(done, flags), blocking);
+    return to == nullptr ? next_send(fd, rest, size - done, now)
+                         : next_sendto(fd, rest, size - done, now, to, to_size);
   };
   if ((flags & MSG_DONTWAIT) != 0) return without_waiting(call(0, Blocking::yes));
   if ((flags & MSG_FASTOPEN) != 0) return call_aside([&] { return call(0, Blocking::yes); });
@@ -102,7 +106,7 @@ ssize_t transmit(int fd, const msghdr* message, int flags) {
         if (done == 0) return next_sendmsg(fd, message, with(flags, blocking));
         iovec scratch{};
         const msghdr rest = message_of(remainder(pieces(), done, scratch));  // The control data has gone.
-        return next_sendmsg(fd, &rest, with(flags, blocking));
+        return next_sendmsg(fd, &rest, with(flags_after(done, flags), blocking));
       });
 }
 

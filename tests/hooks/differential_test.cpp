@@ -13,6 +13,7 @@
 #include <sys/un.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <functional>
@@ -159,6 +160,23 @@ TEST(SameAsThreads, ANoticeInTheErrorQueueCutsNoWriteShort) {
                p.far.reset();
              });
   });
+}
+
+TEST(SameAsThreads, AWriteThatMovedBytesRaisesNoSignal) {
+  static std::atomic<int> raised = 0;
+  const auto earlier = std::signal(SIGPIPE, [](int) { ++raised; });
+  expect_same([](Script& s) {
+    const Pair p = unix_pair();
+    const Bytes bytes = plenty(8 << 20);
+    s.beside(
+        [&] {
+          get(p.near);
+          shutdown(p.near, SHUT_RDWR);
+        },
+        [&] { s.note(write(p.far, bytes.data(), bytes.size()) > 0); });
+    s.note(raised.exchange(0));
+  });
+  std::signal(SIGPIPE, earlier);
 }
 
 TEST(SameAsThreads, TheBlockingModeIsTheCallersAndIsSharedWithADup) {
