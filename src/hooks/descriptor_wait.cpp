@@ -31,6 +31,10 @@ TimePoint socket_deadline(int fd, Direction direction, TimePoint start) noexcept
   return to_timeout({limit.tv_sec, limit.tv_usec * 1000}).after(start);
 }
 
+Pollable::Outcome sleep_through_events(TimePoint deadline) noexcept {
+  return {pause_until(deadline) ? WaitStatus::timed_out : WaitStatus::cancelled, 0};
+}
+
 DescriptorWait::Next failure(int error) noexcept {
   errno = error;
   return DescriptorWait::Next::fail;
@@ -77,7 +81,14 @@ DescriptorWait::Next DescriptorWait::wait(TimePoint retry_at) noexcept {
     if (may_skip_inspection()) return wait_uninspected();
     if (const Next next = inspect(); next != Next::retry) return next;
   }
-  const Pollable::Outcome outcome = park(std::min(deadline_, retry_at));
+  // A Unix datagram for a full queue: its sender counts as writable, and every attempt is an event.
+  const bool is_blind = sends_datagrams_ && poll_now(fd_, direction_) != 0;
+  if (is_blind) {
+    pause_ = std::min<Duration>(2 * pause_, 20ms);
+    retry_at = Clock::now() + pause_;
+  }
+  const TimePoint until = std::min(deadline_, retry_at);
+  const Pollable::Outcome outcome = is_blind ? sleep_through_events(until) : park(until);
   if (was_closed() || inode_of(fd_) != inode_) return failure(EBADF);
   if (outcome.error != 0) return Next::block;
   if (outcome.status == WaitStatus::cancelled) return failure(ECANCELED);
@@ -112,6 +123,7 @@ DescriptorWait::Next DescriptorWait::inspect() noexcept {
   if (pollable_ == nullptr) pollable_ = &Pollable::of(fd_);
   inspected_ = true;
   inode_ = inode_of(fd_);
+  sends_datagrams_ = direction_ == Direction::write && socket_option(fd_, SO_TYPE) == SOCK_DGRAM;
   deadline_ = socket_deadline(fd_, direction_, start_);
   return watch_afresh(*pollable_) == 0 ? Next::retry : Next::block;
 }

@@ -78,9 +78,12 @@ class DescriptorWait {
   std::uint32_t closings_ = 0;
   /// When the call first had to wait.
   TimePoint start_ = no_deadline;
+  /// Between attempts, where no event says when to make the next.
+  Duration pause_ = 100us;
 
   // What inspect() found.
   bool inspected_ = false;
+  bool sends_datagrams_ = false;
   ino_t inode_ = 0;
   TimePoint deadline_ = no_deadline;
 };

@@ -3,12 +3,14 @@
 #include <poll.h>
 #include <semaphore.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <cstdio>
+#include <ctime>
 #include <functional>
 #include <future>
 #include <latch>
@@ -173,6 +175,28 @@ TEST(Hooks, EveryDatagramOfABurstIsRead) {
       yield();
     }
     sender.join();
+  });
+}
+
+TEST(Hooks, ADatagramForAFullUnixQueueWaitsWithoutSpinning) {
+  run(one_thread, [] {
+    const Fd receiver(socket(AF_UNIX, SOCK_DGRAM, 0));
+    sockaddr_un address{.sun_family = AF_UNIX};
+    auto* name = reinterpret_cast<sockaddr*>(&address);
+    socklen_t size = sizeof address;
+    ASSERT_EQ(bind(receiver, name, sizeof address.sun_family), 0);  // The kernel picks a name.
+    getsockname(receiver, name, &size);
+    const auto send_one = [&](int flags) {
+      return sendto(Fd(socket(AF_UNIX, SOCK_DGRAM, 0)), "x", 1, flags, name, size);
+    };
+    while (send_one(MSG_DONTWAIT) == 1) continue;
+
+    Task<ssize_t> sender = start([&] { return send_one(0); });
+    const std::clock_t before = std::clock();
+    sleep_for(200ms);
+    EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+    get(receiver);
+    EXPECT_EQ(sender.join(), 1);
   });
 }
 
