@@ -6,6 +6,11 @@
 
 namespace ramie::detail::hooks {
 
+void PollSet::add(int fd, Direction direction) {
+  Pollable& pollable = Pollable::of(fd);
+  members_.push_back({&pollable, fd, direction, pollable.hook_notes.closings.load(acquire)});
+}
+
 bool PollSet::watch() noexcept {
   for (Member& member : members_) {
     member.epoch = member.pollable->epoch(member.direction);
@@ -14,6 +19,14 @@ bool PollSet::watch() noexcept {
     if (error != 0 && error != EPERM && error != EBADF) return false;
   }
   return true;
+}
+
+std::vector<int> PollSet::closed() const {
+  std::vector<int> numbers;
+  for (const Member& member : members_) {
+    if (member.pollable->hook_notes.closings.load(acquire) != member.closings) numbers.push_back(member.fd);
+  }
+  return numbers;
 }
 
 WaitStatus PollSet::wait(TimePoint deadline) noexcept {

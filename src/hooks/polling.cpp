@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -57,8 +58,12 @@ bool unblocks_a_signal(const sigset_t* mask) noexcept {
   return false;
 }
 
+constexpr auto as_bad_descriptor = [](std::span<const int>) { return fail(EBADF); };
+
 /// `ask` is the call with no timeout, `block` the call as it was made, and `describe` fills a PollSet.
-int poll_with(TimePoint deadline, const sigset_t* mask, auto ask, auto describe, auto block) {
+/// `report_closed` gives the result once some of the descriptors have been closed.
+int poll_with(TimePoint deadline, const sigset_t* mask, auto ask, auto describe, auto report_closed,
+              auto block) {
   if (unblocks_a_signal(mask)) return call_aside(block);
   if (const int ready = ask(); ready != 0 || deadline <= TimePoint{}) {
     share_thread();
@@ -71,6 +76,7 @@ int poll_with(TimePoint deadline, const sigset_t* mask, auto ask, auto describe,
     if (!set.empty() && is_refused("waiting on a descriptor")) return -1;
     for (bool timed_out = false;;) {
       const bool is_watched = set.watch();
+      if (const std::vector<int> closed = set.closed(); !closed.empty()) return report_closed(closed);
       if (const int ready = ask(); ready != 0 || timed_out) return ready;
       if (!is_watched) return call_aside(block);
       const WaitStatus status = set.wait(deadline);
@@ -92,7 +98,17 @@ int poll_with(TimePoint deadline, const sigset_t* mask, auto ask, auto describe,
       if ((entry.events & ~output) != 0 || entry.events == 0) set.add(entry.fd, Direction::read);
     }
   };
-  return poll_with(deadline, mask, [=] { return next_poll(entries, count, 0); }, describe, block);
+  const auto ask = [=] { return next_poll(entries, count, 0); };
+  const auto report_closed = [=](std::span<const int> closed) {
+    if (ask() < 0) return -1;
+    int ready = 0;
+    for (pollfd& entry : std::span(entries, count)) {
+      if (std::ranges::count(closed, entry.fd) != 0) entry.revents = POLLNVAL;
+      if (entry.revents != 0) ++ready;
+    }
+    return ready;
+  };
+  return poll_with(deadline, mask, ask, describe, report_closed, block);
 }
 
 /// The read, write and exception sets.
@@ -125,7 +141,8 @@ using FdSets = std::array<fd_set*, 3>;
       if (FD_ISSET(fd, &wanted[1])) set.add(fd, Direction::write);
     }
   };
-  const int ready = poll_with(deadline, mask, ask, describe, [&] { return restore(), block(); });
+  const int ready =
+      poll_with(deadline, mask, ask, describe, as_bad_descriptor, [&] { return restore(), block(); });
   if (ready < 0) restore();
   return ready;
 }
@@ -134,7 +151,7 @@ using FdSets = std::array<fd_set*, 3>;
                                      const sigset_t* mask, auto block) {
   return poll_with(
       deadline, mask, [=] { return next_epoll_wait(epoll, events, room, 0); },
-      [=](PollSet& set) { set.add(epoll, Direction::read); }, block);
+      [=](PollSet& set) { set.add(epoll, Direction::read); }, as_bad_descriptor, block);
 }
 
 }  // namespace

@@ -110,6 +110,29 @@ TEST(Hooks, AWaiterOnAClosedDescriptorNeverGetsTheNextOnesData) {
   });
 }
 
+TEST(Hooks, APollOnAClosedDescriptorNeverReportsOnTheNextOne) {
+  if (under_tsan) GTEST_SKIP() << "ThreadSanitizer reports a close beside a poll as a race";
+  run(one_thread, [] {
+    Pair old = unix_pair();
+    const int number = old.near;
+    Task<int> poller = start([&] {
+      pollfd entry{number, POLLIN, 0};
+      return poll(&entry, 1, -1) == 1 ? entry.revents : -1;
+    });
+    Task<int> selector = start([&] {
+      fd_set set{};
+      FD_SET(number, &set);
+      return ::select(number + 1, &set, nullptr, nullptr, nullptr) < 0 ? errno : 0;
+    });
+    old.near.reset();
+    const Pair fresh = unix_pair();
+    ASSERT_EQ(fresh.near, number);
+    put(fresh.far, "x");
+    EXPECT_EQ(poller.join(), POLLNVAL);
+    EXPECT_EQ(selector.join(), EBADF);
+  });
+}
+
 TEST(Hooks, ADescriptorClosedUnseenLeavesNoStaleState) {
   run(one_thread, [] {
     const Pair old = tcp_pair();
