@@ -10,7 +10,7 @@ export CTEST_PARALLEL_LEVEL=${CTEST_PARALLEL_LEVEL:-$CMAKE_BUILD_PARALLEL_LEVEL}
 
 build_packages=(g++ cmake ninja-build libboost-context-dev libconcurrentqueue-dev)
 # shellcheck disable=SC2034
-test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev relacy-dev python3 gdb
+test_packages=("${build_packages[@]}" libgtest-dev libgmock-dev relacy-dev python3 gdb valgrind pkgconf
   libssl-dev openssl curl wrk libcurl4-openssl-dev libhiredis-dev libpq-dev redis-server postgresql)
 
 # Installs those of the named packages that are missing. Where it cannot, it names them and goes on, since

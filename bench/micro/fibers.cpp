@@ -162,7 +162,7 @@ void once_already_done(State& state) {
   for (auto _ : state) once.call([] {});
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool fibers_registered = [] {
   add_on_fiber("fiber/yield_round_trip", yield_round_trip)->Apply(call_depths);
   add_on_fiber("fiber/yield", yield_among_many)->ArgName("fibers")->Arg(2)->Arg(1000)->Arg(100'000);
   for_each_payload([]<class Payload>(const std::string& payload) {

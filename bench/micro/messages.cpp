@@ -30,7 +30,7 @@ void unbuffered_round_trip(State& state) {
   Payload payload;
   for (auto _ : state) {
     ping.send(std::move(payload));
-    call_at_depth(depth, [&] { payload = take(pong); });
+    call_at_depth(depth, [&] { payload = take(pong); });  // NOLINT(*-use-after-move): it is assigned.
   }
 }
 
@@ -114,7 +114,7 @@ void tcp_round_trip(State& state) {
   }
 }
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool messages_registered = [] {
   for_each_payload([]<class Payload>(const std::string& payload) {
     add_on_fiber("chan/round_trip/" + payload, unbuffered_round_trip<Payload>)->Apply(call_depths);
     add_on_fiber("chan/buffered/" + payload, buffered_send_and_recv<Payload>);

@@ -174,7 +174,7 @@ void rate_limit(Trial& trial) {
 
 /// A map behind a readers' lock, with one update for every 99 look-ups.
 void cache(Trial& trial) {
-  constexpr int clients = 64;
+  constexpr int users = 64;
   constexpr Count keys = 1024;
   struct Entry {
     Count key = 0;
@@ -183,11 +183,11 @@ void cache(Trial& trial) {
   std::unordered_map<Count, Entry> entries;
   for (Count key = 0; key < keys; ++key) entries[key].key = key;
   SharedMutex lock;
-  const Count each = trial.size / clients;
-  const auto use_cache = [&](int client) {
+  const Count each = trial.size / users;
+  const auto use_cache = [&](int user) {
     Count updates = 0;
     for (Count i = 0; i < each; ++i) {
-      const Count key = (client + 31 * i) % keys;
+      const Count key = (user + 31 * i) % keys;
       if (i % 100 == 0) {
         const std::lock_guard guard(lock);
         ++entries.at(key).version;
@@ -200,10 +200,10 @@ void cache(Trial& trial) {
     return updates;
   };
   trial.time([&] {
-    Count updates = sum_of_fibers(clients, use_cache);
+    Count updates = sum_of_fibers(users, use_cache);
     for (const auto& [key, entry] : entries) updates -= entry.version;
     check(updates == 0, "no update was lost");
-    return clients * each;
+    return users * each;
   });
 }
 

@@ -54,7 +54,7 @@ inline Count send_numbers(const ramie::Chan<Count>& out, Count count) {
 /// Starts a fiber that applies `step` to everything from `in`, and returns the channel of its results.
 template <class In, class Step>
 auto stage(const ramie::Chan<In>& in, std::size_t capacity, Step step) {
-  const ramie::Chan<std::invoke_result_t<Step, In>> out(capacity);
+  ramie::Chan<std::invoke_result_t<Step, In>> out(capacity);
   ramie::go([in, out, step] {
     for (auto&& value : in) out.send(step(std::move(value)));
     out.close();

@@ -67,7 +67,7 @@ RAMIE_INTERPOSER int sem_clockwait(sem_t* semaphore, clockid_t clock, const time
 
 /// std::future, std::atomic::wait, std::latch, std::barrier and std::counting_semaphore all end here. Like
 /// libc's own, it reads six arguments whatever was passed.
-RAMIE_INTERPOSER [[gnu::no_sanitize("address")]] long syscall(long number, ...) noexcept {
+RAMIE_INTERPOSER __attribute__((no_sanitize("address"))) long syscall(long number, ...) noexcept {
   std::va_list list;
   va_start(list, number);
   std::array<long, 6> words{};

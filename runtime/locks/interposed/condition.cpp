@@ -25,7 +25,7 @@ namespace {
 /// What pthread_cond_init() was told. glibc has kept these bits in place since 2.25.
 enum Attribute : std::uint8_t { process_shared = 1, monotonic = 2 };
 
-[[gnu::no_sanitize("thread")]] bool has(pthread_cond_t* condition, Attribute attribute) noexcept {
+__attribute__((no_sanitize("thread"))) bool has(pthread_cond_t* condition, Attribute attribute) noexcept {
   return (__atomic_load_n(&condition->__data.__wrefs, __ATOMIC_RELAXED) & attribute) != 0;
 }
 
