@@ -55,7 +55,7 @@ def configure(build: Path) -> None:
     if not shutil.which("cmake"):
         raise BuildFailed("CMake is missing: install cmake")
     command = ["cmake", "-S", ROOT, "-B", build, "-DCMAKE_BUILD_TYPE=Release", "-DRAMIE_BUILD_BENCHMARKS=ON"]
-    command += ["-DRAMIE_BUILD_TESTS=OFF", "-DRAMIE_BUILD_EXAMPLES=OFF"]
+    command += ["-DRAMIE_BUILD_TESTS=OFF", "-DRAMIE_BUILD_EXAMPLES=OFF", "-DCMAKE_UNITY_BUILD=ON"]
     command += [f"-DBUILD_SHARED_LIBS={'ON' if build == SHARED_BUILD else 'OFF'}"]
     if not (build / "CMakeCache.txt").exists():
         command += ["-GNinja"] if shutil.which("ninja") else []
