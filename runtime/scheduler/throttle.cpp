@@ -25,7 +25,10 @@ Fiber* Throttle::admit() noexcept {
   if (!can_admit()) return nullptr;
   const std::lock_guard guard(lock_);
   Fiber* fiber = hogs_.size() < limit_ ? held_.pop() : nullptr;
-  if (fiber != nullptr) hogs_.push_back(fiber->body);
+  if (fiber != nullptr) {
+    hogs_.push_back(fiber->body);
+    if (progress_ == Progress::hog_finished) progress_ = Progress::hog_replaced;
+  }
   publish();
   return fiber;
 }
@@ -39,7 +42,7 @@ void Throttle::add_hog(FiberCell::Body body) noexcept {
 void Throttle::remove_hog(FiberCell::Body body) noexcept {
   const std::lock_guard guard(lock_);
   hogs_.erase(std::find(hogs_.begin(), hogs_.end(), body));
-  hog_finished_ = true;
+  if (progress_ == Progress::none) progress_ = Progress::hog_finished;
   if (held_.empty()) limit_ = std::clamp(hogs_.size() + 1, least_limit_, limit_);
   publish();
 }
@@ -55,9 +58,11 @@ void Throttle::relax(TimePoint now) noexcept {
   }
   const std::lock_guard guard(lock_);
   const Duration extra = reluctance(limit_ - least_limit_);
-  if (std::exchange(hog_finished_, false) || raise_at_ == no_deadline) {
+  if (progress_ == Progress::hog_replaced || raise_at_ == no_deadline) {
+    progress_ = Progress::none;
     raise_at_ = now + first_patience + extra;
   } else if (now >= raise_at_ && hogs_.size() >= limit_) {
+    progress_ = Progress::none;
     limit_ = hogs_.size() + 1;
     raise_at_ = now + later_patience + extra;
     publish();

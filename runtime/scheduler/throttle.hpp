@@ -3,9 +3,10 @@
 // Keeps 10,000 CPU-bound fibers from becoming 10,000 threads. A hog is a fiber that overran its slice and
 // kept its thread. While there are as many hogs as the limit allows, fresh fibers that run the same function
 // as a hog are held back; any other fiber starts as usual. The limit starts at the number of processors, and
-// rises, ever more slowly, only while no hog finishes.
+// rises, ever more slowly, only while no held fiber takes the place of a hog that has finished.
 
 #include <cstddef>
+#include <cstdint>
 #include <vector>
 
 #include "runtime/fiber/fiber.hpp"
@@ -53,7 +54,10 @@ class Throttle {
   std::size_t limit_;
   std::vector<FiberCell::Body> hogs_;
   FiberList held_;
-  bool hog_finished_ = false;
+  /// A hog that finishes is not progress yet: fibers that have started may overrun and take its place for
+  /// ever.
+  enum class Progress : std::uint8_t { none, hog_finished, hog_replaced };
+  Progress progress_ = Progress::none;
   TimePoint raise_at_ = no_deadline;
 };
 

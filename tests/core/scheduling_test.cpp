@@ -257,6 +257,29 @@ TEST(HandOff, CpuBoundFibersDoNotEachGetAThread) {
   EXPECT_LE(peak - threads_before, 12);
 }
 
+TEST(HandOff, FibersThatTakeTurnsToOverrunStarveNoNewOneOfTheirKind) {
+  run({.procs = 1}, [] {
+    constexpr int veterans = 6;
+    std::atomic<int> started = 0;
+    Event busy;
+    const auto serve = [&] {
+      ++started;
+      for (busy.wait();; sleep_for(100us)) {
+        for (const auto end = Clock::now() + 20ms; Clock::now() < end;) {
+        }
+      }
+    };
+    TaskGroup group;
+    for (int i = 0; i < veterans; ++i) group.go(serve);
+    yield_until([&] { return started == veterans; });
+    busy.set();
+    sleep_for(100ms);
+    group.go(serve);
+    while (started == veterans) sleep_for(1ms);
+    group.cancel();
+  });
+}
+
 TEST(HandOff, MaxThreadsBoundsTheWorkers) {
   std::atomic<int> inside = 0;
   std::atomic<int> peak = 0;
