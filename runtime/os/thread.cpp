@@ -45,13 +45,16 @@ void Thread::join() noexcept {
   started_ = false;
 }
 
-sigset_t all_signals() noexcept {
-  sigset_t signals;
-  sigfillset(&signals);
-  // The kernel kills a thread that faults with these blocked, and any thread may touch a packed stack.
+sigset_t without_faults(sigset_t signals) noexcept {
   sigdelset(&signals, SIGSEGV);
   sigdelset(&signals, SIGBUS);
   return signals;
+}
+
+sigset_t all_signals() noexcept {
+  sigset_t signals;
+  sigfillset(&signals);
+  return without_faults(signals);
 }
 
 sigset_t blocked_signals() noexcept {

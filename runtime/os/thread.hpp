@@ -31,6 +31,8 @@ class Thread {
   bool started_ = false;
 };
 
+/// The kernel kills a thread that faults with the signal blocked, and any thread may touch a packed stack.
+sigset_t without_faults(sigset_t signals) noexcept;
 sigset_t all_signals() noexcept;
 sigset_t blocked_signals() noexcept;
 

@@ -10,7 +10,7 @@ namespace ramie::detail {
 WorkerPool::WorkerPool(Scheduler& scheduler)
     : idle(static_cast<std::uint32_t>(scheduler.settings.procs)),
       scheduler_(scheduler),
-      signal_mask_(blocked_signals()) {
+      signal_mask_(without_faults(blocked_signals())) {
   for (const auto& processor : scheduler.processors) idle_processors_.push_back(processor.get());
   std::reverse(idle_processors_.begin(), idle_processors_.end());
 }

@@ -85,6 +85,16 @@ TEST_F(Overflow, IsCaughtWithOneHugeFrame) {
   EXPECT_DEATH(run([] { spawn(use_one_huge_frame).join(); }), "stack overflow.*256 KiB");
 }
 
+TEST_F(Overflow, IsCaughtInAProgramThatBlocksEverySignal) {
+  const auto program = [] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    run([] { spawn(use_one_huge_frame).join(); });
+  };
+  EXPECT_DEATH(program(), "stack overflow.*256 KiB");
+}
+
 TEST_F(Overflow, IsCaughtAfterACrowdHasRunInBetween) {
   const auto program = [] {
     const Hoard lasting = Hoard::of_lasting_guards();
