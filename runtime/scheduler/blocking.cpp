@@ -35,7 +35,9 @@ bool call_on_spare_thread(Worker& worker, Fiber& caller, FunctionRef call) noexc
   };
 
   Error refusal{};
-  FiberCell* cell = draft_fiber({{caller.spawn_file, caller.spawn_line}}, refusal);
+  const StackPool* own_stacks = caller.own_stack_pool();
+  const FiberOptions same_stack{.stack_size = own_stacks != nullptr ? own_stacks->stack_size() : 0};
+  FiberCell* cell = draft_fiber({{caller.spawn_file, caller.spawn_line}, &same_stack}, refusal);
   if (cell == nullptr) return false;
   const Job& job = FrameSlot<Job>::build(*cell, Job{call, errno});
   Fiber& helper = Fiber::of(*cell);

@@ -332,6 +332,22 @@ TEST(Blocking, DoesNotStallAFiberPinnedToTheSameThread) {
   });
 }
 
+TEST(Blocking, HasItsCallersStackSizeOnAnotherThread) {
+  run({.procs = 1}, [] {
+    Flag is_pinned = false;
+    auto pinned = spawn([&] {
+      const Pin pin;
+      is_pinned = true;
+      wait_for_cancellation();
+    });
+    yield_until([&] { return is_pinned.load(); });
+    blocking([] {
+      volatile char larger_than_the_default[1 << 20];
+      for (volatile char& byte : larger_than_the_default) byte = 0;
+    });
+  });
+}
+
 TEST(Pin, KeepsAFiberOnItsThread) {
   std::atomic<int> moves = 0;
   run([&] {
