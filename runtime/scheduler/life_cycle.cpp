@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <ramie/detail/scope.hpp>
 #include <ramie/runtime.hpp>
 
 #include <map>
@@ -21,7 +22,10 @@ constexpr WaitReason on_shutdown{.text = "a runtime to shut down", .cancellable 
 }  // namespace
 
 WaitStatus Scheduler::await_news(Locked& locked, const WaitReason& why, TimePoint deadline) noexcept {
-  const std::size_t is_thread = Waiter::current().is_fiber ? 0 : 1;
+  // A thread inside a with_timeout() will wake by itself and cancel, so it counts as any other stranger.
+  const Waiter& self = Waiter::current();
+  const bool may_time_out = why.cancellable && Scope::reach(self, self.scope).deadline != no_deadline;
+  const std::size_t is_thread = self.is_fiber || may_time_out ? 0 : 1;
   const std::uint64_t heard = news_;
   waiting_threads_ += is_thread;
   monitor.wake_if_dozing();  // It looks for deadlock only while somebody waits here.

@@ -60,6 +60,11 @@ TEST(Deadlock, WaitsForATimer) {
   EXPECT_TRUE(run([] { return after(long_wait).recv(); }));
 }
 
+TEST(Deadlock, WaitsForATimeoutAroundRun) {
+  const auto result = with_timeout(long_wait, [] { run([] { Chan<int>().recv(); }); });
+  EXPECT_EQ(result.error(), Error::timed_out);
+}
+
 TEST(Deadlock, WaitsForADescriptor) {
   run([] {
     const int timer = timerfd_create(CLOCK_MONOTONIC, 0);
