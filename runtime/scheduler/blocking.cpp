@@ -2,6 +2,7 @@
 
 #include <ramie/blocking.hpp>
 
+#include "runtime/os/fatal.hpp"
 #include "runtime/scheduler/wait.hpp"
 
 namespace ramie::detail {
@@ -81,6 +82,8 @@ void pin(Worker& worker, Fiber& fiber) noexcept {
 }
 
 void unpin(Worker& worker, Fiber& fiber) noexcept {
+  if (fiber.pins == 0) [[unlikely]]
+    fatal("a Pin was destroyed by " + fiber.describe() + ", which did not make it; keep each in one fiber");
   if (--fiber.pins != 0) return;
   fiber.pinned_to = nullptr;
   --worker.residents;
