@@ -47,13 +47,18 @@ timespec realtime_after(Duration patience) noexcept;
 /// Gives the fibers pinned to this thread a turn.
 void let_neighbours_run() noexcept;
 
+/// An unlock may wake only one waiter, who thereby owes the next its wake-up.
+inline void pass_on_wake_up(Worker& worker, const void* lock, int result) noexcept {
+  if (is_taken(result)) return worker.held_locks.publish(*worker.running_fiber());
+  parking_lot::wake(lock, parking_lot::Wake::one);
+}
+
 /// Waits for a lock that another holds, without keeping the thread from other fibers for long.
 int contend(Worker& worker, const void* lock, TimePoint deadline, LockAttempt auto attempt) {
   constexpr Duration slice = 1ms;  // How soon a blocked thread notices that the holder has parked.
   // No allocator's lock is held for this long. Such a holder is blocked, and perhaps by a neighbour.
   constexpr Duration patience = 100ms;
 
-  Fiber& fiber = *worker.running_fiber();
   const TimePoint start = real_now();
   bool has_parked = false;
   int result = EBUSY;
@@ -73,9 +78,32 @@ int contend(Worker& worker, const void* lock, TimePoint deadline, LockAttempt au
     }
   }
   count_if_taken(worker, lock, result);
-  // An unlock may wake only one waiter, who thereby owes the next its wake-up.
-  if (has_parked && is_taken(result)) worker.held_locks.publish(fiber);
-  if (has_parked && !is_taken(result)) parking_lot::wake(lock, parking_lot::Wake::one);
+  if (has_parked) pass_on_wake_up(worker, lock, result);
+  return result;
+}
+
+/// Waits for a lock and keeps the thread, as `block` would. A long wait for a published lock moves to the
+/// parking lot, where Scheduler::prospect() can see it.
+int block_visibly(Worker& worker, const void* lock, LockAttempt auto attempt, std::invocable auto block) {
+  constexpr Duration slice = 100ms;  // Ordinary contention ends within the first, and so stays in libc.
+
+  Fiber& fiber = *worker.running_fiber();
+  bool has_parked = false;
+  int result = attempt(slice);
+  if (is_busy(result) && (simulation_count.load(relaxed) != 0 || !can_park_here()))
+    return count_if_taken(worker, lock, block());
+  while (is_busy(result)) {
+    if (const std::optional<std::uint64_t> mark = parking_lot::mark_if_published(lock)) {
+      result = attempt(0ns);
+      if (!is_busy(result)) break;
+      reserve_thread(worker, fiber);  // Without the hooks, a fiber that started here might block it for good.
+      has_parked |= parking_lot::wait_for_holder(lock, *mark, no_deadline);
+      unreserve_thread(worker, fiber);
+    }
+    result = attempt(slice);
+  }
+  count_if_taken(worker, lock, result);
+  if (has_parked) pass_on_wake_up(worker, lock, result);
   return result;
 }
 
@@ -87,8 +115,10 @@ int take_lock(Worker& worker, const void* lock, clockid_t clock, const timespec*
   const bool is_proper = (time == nullptr || is_valid(*time)) &&
                          (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
                          !worker.held_locks.holds(*worker.running_fiber(), lock);
-  if (!is_proper || !should_park_here()) return count_if_taken(worker, lock, block());
-  return contend(worker, lock, to_deadline(clock, time), attempt);
+  if (is_proper && should_park_here()) return contend(worker, lock, to_deadline(clock, time), attempt);
+  if (is_proper && time == nullptr && parking_lot::any_published())
+    return block_visibly(worker, lock, attempt, block);
+  return count_if_taken(worker, lock, block());
 }
 
 /// Stops counting a lock that is about to be released. True if parking_lot::wake() must follow the release.

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "runtime/fiber/fiber_pool.hpp"
+#include "runtime/locks/parking_lot.hpp"
 #include "runtime/os/fatal.hpp"
 #include "runtime/scheduler/scheduler.hpp"
 
@@ -127,6 +128,11 @@ void Scheduler::abandon_all() noexcept {
   report("abandoning fibers that can never wake; their destructors will not run:" + list_fibers());
   FiberPool::instance().for_each_live(*this, [](Fiber& fiber) {
     fiber.state.claim(WaitStatus::cancelled);
+    return true;
+  });
+  FiberPool::instance().for_each_live(*this, [](Fiber& fiber) {
+    // Or a later lock at the same address would pass for published. None of these fibers can be woken by now.
+    if (fiber.thread_locks != 0) parking_lot::unpublish_all(fiber);
     const Locked locked(fiber.lock);
     fiber.phase.store(Fiber::Phase::abandoned, release);
     return true;

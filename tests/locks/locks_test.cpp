@@ -239,6 +239,43 @@ TEST(Locks, ANeighbourThatTakesASharedMutexFirstIsNoDeadlock) {
   });
 }
 
+TEST(Locks, ACycleOfMutexesHeldAcrossAWaitIsADeadlock) {
+  const auto program = [] {
+    std::mutex first;
+    std::mutex second;
+    Barrier all_in_place(3);
+    const auto lock_both = [&](std::mutex& outer, std::mutex& inner) {
+      const std::lock_guard one(outer);
+      yield();
+      all_in_place.arrive_and_wait();
+      const std::lock_guard two(inner);
+    };
+    const auto bystander = spawn([&] {
+      all_in_place.arrive_and_wait();
+      const std::lock_guard guard(first);
+    });
+    const auto other = spawn([&] { lock_both(second, first); });
+    lock_both(first, second);
+  };
+  testing::internal::CaptureStderr();
+  const std::string what = message_of<Deadlock>([&] { run(program); });
+  EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "abandoning"));
+  EXPECT_TRUE(contains(what, "a pthread lock")) << what;
+  EXPECT_FALSE(detail::parking_lot::any_published());
+}
+
+TEST(Locks, ALongQueueForAMutexIsNoDeadlock) {
+  run([] {
+    std::mutex mutex;
+    TaskGroup group;
+    const std::lock_guard guard(mutex);
+    yield();
+    for (int i = 0; i < 3; ++i) group.go([&] { const std::lock_guard queued(mutex); });
+    const auto parked = [] { return contains(dump_fibers(), "a pthread lock"); };
+    while (!parked()) sleep_for(10ms);
+  });
+}
+
 TEST(Locks, AGeneratorsLockCountsAsItsFibers) {
   std::recursive_mutex mutex;
   int counter = 0;
