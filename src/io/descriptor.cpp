@@ -14,6 +14,7 @@ constexpr WaitReason on_users{.text = "the users of a closed descriptor", .cance
 
 Descriptor::Descriptor() noexcept : Descriptor(-1, Kind::device, Mode::non_blocking, *new Pollable) {
   closed_.store(true, relaxed);
+  number_freed_ = true;
 }
 
 Descriptor::Descriptor(int fd, Kind kind, Mode mode, Pollable& pollable) noexcept
@@ -65,7 +66,7 @@ void Descriptor::leave(Turn* held) noexcept {
       woken.add(*next);
     }
   }
-  if (--users_ == 1) closer_.claim_all(woken);
+  if (--users_ == closers_) closing_.claim_all(woken);
   const bool abandoned = users_ == 0 && owners_ == 0;
   locked.unlock();
   if (abandoned) delete this;
@@ -80,8 +81,13 @@ Result<void> Descriptor::close() noexcept {
 
 Result<void> Descriptor::close_as_user() noexcept {
   Locked locked(lock_);
-  if (closed_.load(relaxed)) return {};
+  if (closed_.load(relaxed)) {
+    locked.unlock();
+    if (fork_generation_ == fork_generation()) await_first_closer();
+    return {};
+  }
   closed_.store(true, release);
+  closers_ = 1;
   const bool in_use = users_ > 1;
   locked.unlock();
 
@@ -93,15 +99,33 @@ Result<void> Descriptor::close_as_user() noexcept {
     pollable_.interrupt(Direction::read);
     pollable_.interrupt(Direction::write);
     Locked waiting(lock_);
-    if (users_ > 1) closer_.wait(waiting, on_users);
+    if (users_ > closers_) closing_.wait(waiting, on_users);
   }
 
   cleanup.reset();
   pollable_.forget();
   publish_through_kernel();
   const long result = system_call(SYS_close, fd_);
+  WakeList woken;
+  const Locked finishing(lock_);
+  number_freed_ = true;
+  closing_.claim_all(woken);
   // Linux frees the number even when it is interrupted.
   return result == -EINTR ? Result<void>() : status_of(count_of(result));
+}
+
+void Descriptor::await_first_closer() noexcept {
+  {
+    WakeList woken;
+    const Locked locked(lock_);
+    if (number_freed_) return;
+    if (++closers_ == users_) closing_.claim_all(woken);
+  }
+  for (;;) {
+    Locked locked(lock_);
+    if (number_freed_) return;
+    closing_.wait(locked, on_users);
+  }
 }
 
 void Descriptor::set_deadline(Direction direction, Clock::time_point when) noexcept {
@@ -131,7 +155,7 @@ DescriptorRef DescriptorRef::share() const noexcept {
 void DescriptorRef::release() noexcept {
   Descriptor& descriptor = *descriptor_;
   Locked locked(descriptor.lock_);
-  if (--descriptor.owners_ != 0) return;
+  if (--descriptor.owners_ != descriptor.weak_owners_) return;
   ++descriptor.users_;
   locked.unlock();
   static_cast<void>(descriptor.close_as_user());

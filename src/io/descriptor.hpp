@@ -67,6 +67,7 @@ class Descriptor {
   friend class DescriptorRef;
   friend class Operation;
   friend class Use;
+  friend class WeakOwners;
 
   /// The right to read, or to write. It passes straight to the oldest waiter.
   struct Turn {
@@ -97,6 +98,7 @@ class Descriptor {
   void leave(Turn* held) noexcept;
   /// A user only.
   Result<void> close_as_user() noexcept;
+  void await_first_closer() noexcept;
 
   const int fd_;
   const Kind kind_;
@@ -113,10 +115,15 @@ class Descriptor {
 
   // Under the lock.
   SpinLock lock_;
+  bool number_freed_ = false;
   std::uint32_t owners_ = 1;
+  /// The owners that do not keep it open.
+  std::uint32_t weak_owners_ = 0;
   std::uint32_t users_ = 0;
+  /// The users that have come to close it. The first waits for the other users, and the rest for the first.
+  std::uint32_t closers_ = 0;
   Turn turns_[2];
-  WaitQueue closer_;
+  WaitQueue closing_;
 };
 
 template <class Handle>
@@ -130,6 +137,25 @@ template <class Handle>
 std::pair<Handle, Handle> handles_for(const int (&ends)[2], Descriptor::Kind kind) {
   return {Handle(*Descriptor::open(ends[0], kind)), Handle(*Descriptor::open(ends[1], kind))};
 }
+
+/// While it lives, `count` handles that outlive it keep the object, but do not keep the descriptor open.
+class WeakOwners {
+ public:
+  WeakOwners(Descriptor& descriptor, std::uint32_t count) noexcept : descriptor_(descriptor), count_(count) {
+    const Locked locked(descriptor_.lock_);
+    descriptor_.weak_owners_ += count_;
+  }
+  WeakOwners(const WeakOwners&) = delete;
+  WeakOwners& operator=(const WeakOwners&) = delete;
+  ~WeakOwners() {
+    const Locked locked(descriptor_.lock_);
+    descriptor_.weak_owners_ -= count_;
+  }
+
+ private:
+  Descriptor& descriptor_;
+  const std::uint32_t count_;
+};
 
 /// Keeps a descriptor's number for system calls that need no turn and never wait for readiness.
 class Use {

@@ -108,6 +108,9 @@ class Copy {
   const DescriptorRef sink_;
   const Stream reader_;
   const Stream writer_;
+  // The four above, so that destroying the program's last handle still closes a descriptor.
+  const detail::WeakOwners weak_source_{*source_, 2};
+  const detail::WeakOwners weak_sink_{*sink_, 2};
   const std::unique_ptr<char[]> storage_ = std::make_unique_for_overwrite<char[]>(buffer_size);
   Pipe pipe_;
   bool may_open_pipe_;

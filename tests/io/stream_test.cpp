@@ -5,9 +5,11 @@
 
 #include <array>
 #include <atomic>
+#include <optional>
 #include <random>
 #include <thread>
 
+#include "src/io/descriptor.hpp"
 #include "tests/io/io_support.hpp"
 
 namespace ramie::test {
@@ -367,6 +369,37 @@ TEST(Close, AHandleMayBeMovedOrDestroyedUnderAWaiter) {
     handle.reset();
     moved = {};
     EXPECT_EQ(writer.join(), Error::closed);
+  });
+}
+
+TEST(Close, EveryConcurrentCallReturnsWithTheDescriptorClosed) {
+  run({.procs = 1}, [] {
+    const detail::DescriptorRef descriptor = *detail::Descriptor::adopt(socket(AF_UNIX, SOCK_STREAM, 0));
+    TaskGroup group;
+    const detail::Use call_in_progress(descriptor);
+    for (int i = 0; i < 3; ++i) {
+      Event closing;
+      group.go([&] {
+        closing.set();
+        EXPECT_TRUE(descriptor->close());
+        EXPECT_EQ(fcntl(descriptor->fd(), F_GETFD), -1);
+      });
+      closing.wait();
+    }
+  });
+}
+
+TEST(Close, DestroyingTheLastHandleEndsACopy) {
+  run([] {
+    Relay without_source;
+    without_source.in.server = {};
+    EXPECT_EQ(without_source.copier.join().error(), Error::closed);
+
+    Relay without_sink;
+    without_sink.out.client = {};
+    EXPECT_EQ(*without_sink.out.server.read_all(), "");
+    without_sink.in.client.write("more").value();
+    EXPECT_EQ(without_sink.copier.join().error(), Error::closed);
   });
 }
 
