@@ -14,6 +14,9 @@ namespace ramie::detail {
 struct FloatState {
   static constexpr std::uint32_t flag_bits = 0x3f;
   static constexpr std::uint32_t inexact = 0x20;
+  /// The x87's infinity control, which has had no effect since the 387. Fibers start with it set, and the
+  /// kernel clears it for a signal handler.
+  static constexpr std::uint16_t fiber_mark = 0x1000;
 
   /// Every flag that a suspended fiber has been seen with.
   [[gnu::visibility("hidden")]] static inline constinit Atomic<std::uint32_t> raised{inexact};
@@ -22,6 +25,11 @@ struct FloatState {
     FloatState state;
     asm volatile("stmxcsr %0\n\tfnstcw %1" : "=m"(state.mxcsr), "=m"(state.x87_control));
     return state;
+  }
+
+  [[nodiscard]] bool is_marked() const noexcept { return (x87_control & fiber_mark) != 0; }
+  [[nodiscard]] FloatState marked() const noexcept {
+    return {mxcsr, static_cast<std::uint16_t>(x87_control | fiber_mark)};
   }
 
   void load() const noexcept { asm volatile("ldmxcsr %0\n\tfldcw %1" : : "m"(mxcsr), "m"(x87_control)); }

@@ -1,9 +1,12 @@
 #include "runtime/locks/foreign_call.hpp"
 
+#include <unwind.h>
+
 #include <csignal>
 #include <cstdint>
 #include <utility>
 
+#include "runtime/fiber/float_state.hpp"
 #include "runtime/os/syscall.hpp"
 
 namespace ramie::detail {
@@ -11,9 +14,9 @@ namespace {
 
 constinit thread_local bool blocks_in_place = false;
 
-/// The kernel blocks a signal while its handler runs, so the sign is a handled signal that workers start with
-/// unblocked and is blocked now.
-bool is_in_signal_handler(const Worker& worker) noexcept {
+/// The usual sign of a handler: a handled signal that workers start with unblocked is blocked now. It also
+/// shows those that ThreadSanitizer calls late, with no frame of the kernel's.
+bool blocks_handled_signal(const Worker& worker) noexcept {
   std::uint64_t blocked = 0;
   system_call(SYS_rt_sigprocmask, SIG_BLOCK, nullptr, &blocked, sizeof blocked);
   for (; blocked != 0; blocked &= blocked - 1) {
@@ -26,6 +29,28 @@ bool is_in_signal_handler(const Worker& worker) noexcept {
     system_call(SYS_rt_sigaction, number, nullptr, &action, sizeof action.mask);
     if (action.handler != SIG_DFL && action.handler != SIG_IGN) return true;
   }
+  return false;
+}
+
+/// It takes microseconds.
+bool has_signal_frame() noexcept {
+  const auto visit = [](_Unwind_Context* frame, void* interrupted) {
+    _Unwind_GetIPInfo(frame, static_cast<int*>(interrupted));
+    return *static_cast<int*>(interrupted) != 0 ? _URC_END_OF_STACK : _URC_NO_REASON;
+  };
+  const BlockInPlace block_in_place;  // The unwinder takes locks.
+  int interrupted = 0;
+  _Unwind_Backtrace(visit, &interrupted);
+  return interrupted != 0;
+}
+
+bool is_in_signal_handler(const Worker& worker) noexcept {
+  if (blocks_handled_signal(worker)) return true;
+  // SA_NODEFER and SA_RESETHAND hide that sign, but no handler starts with the mark.
+  if (FloatState::current().is_marked()) [[likely]]
+    return false;
+  if (has_signal_frame()) return true;
+  FloatState::current().marked().load();  // The fiber had lost it, as by a longjmp() out of a handler.
   return false;
 }
 

@@ -85,7 +85,7 @@ class Scheduler {
   const bool supervise_all;
   const SplitBarrier barrier;
   /// That of the thread which made the runtime.
-  const FloatState float_state = FloatState::current();
+  const FloatState float_state = FloatState::current().marked();
   /// The most workers that search at once.
   const std::size_t max_searchers;
   Throttle throttle;

@@ -348,13 +348,19 @@ TEST(Hooks, FibersQueueForALockOrAnInitialiserWithoutAThreadEach) {
 
 TEST(Hooks, ASignalHandlerBlocksInsteadOfSwitchingFibers) {
   if (under_tsan) GTEST_SKIP() << "ThreadSanitizer runs handlers when and how it chooses";
-  std::signal(SIGUSR1, [](int) { usleep(2000); });
-  run(one_thread, [] {
-    bool other_ran = false;
-    const Task<void> other = spawn([&] { other_ran = true; });
-    std::raise(SIGUSR1);
-    EXPECT_FALSE(other_ran);
-  });
+  for (const unsigned flags : {0U, unsigned{SA_NODEFER}, SA_RESETHAND, SA_NODEFER | SA_RESETHAND}) {
+    struct sigaction action{};
+    action.sa_handler = [](int) { usleep(2000); };
+    action.sa_flags = static_cast<int>(flags);
+    sigaction(SIGUSR1, &action, nullptr);
+    run(one_thread, [&] {
+      bool other_ran = false;
+      const Task<void> other = spawn([&] { other_ran = true; });
+      std::raise(SIGUSR1);
+      EXPECT_FALSE(other_ran) << flags;
+      while (!other_ran) usleep(1);  // Outside the handler it parks again.
+    });
+  }
   std::signal(SIGUSR1, SIG_DFL);
 }
 
