@@ -70,9 +70,20 @@ bool never_waits_for_readiness(const FileCall& call) noexcept {
          (terminal.c_lflag & ICANON) == 0 && terminal.c_cc[VMIN] == 0;
 }
 
+/// Whether a pipe is empty and has no writer. poll() does not say so of a FIFO that has had none since it was
+/// opened; tee() does, and takes nothing out.
+bool is_at_end(int fd) noexcept {
+  int scratch[2] = {-1, -1};
+  if (poll_now(fd, Direction::read) != 0 || system_call(SYS_pipe2, scratch, O_CLOEXEC) < 0) return false;
+  const long count = system_call(SYS_tee, fd, scratch[1], 1, SPLICE_F_NONBLOCK);
+  for (const int end : scratch) system_call(SYS_close, end);
+  return count == 0;
+}
+
 /// Terminals, eventfds and the like, and pipes that do not take RWF_NOWAIT.
 ssize_t transfer_when_ready(const FileCall& call, mode_t type) {
   if (never_waits_for_readiness(call)) return call.make(call.pieces);
+  if (call.reads() && S_ISFIFO(type) && is_at_end(call.fd)) return 0;
   return call.repeat([&](Pieces rest, Blocking blocking) {
     constexpr std::size_t terminal_room = 256;  // What a terminal that is ready to be written has, at least.
     const std::size_t size = total_size(rest);

@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/select.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 
@@ -125,6 +126,17 @@ TEST(SameAsThreads, ReadsWaitForDataAndTheEnd) {
       s.note(std::strcmp(buffer.data(), "dec"));
       s.beside([&] { p.far.reset(); }, [&] { s.note(read(p.near, buffer.data(), 8)); });
     }
+  });
+}
+
+TEST(SameAsThreads, AFifoThatHasHadNoWriterIsAtItsEnd) {
+  expect_same([](Script& s) {
+    const std::string path = testing::TempDir() + "ramie-fifo-" + std::to_string(getpid());
+    s.note(mkfifo(path.c_str(), 0600));
+    const Fd fifo(open(path.c_str(), O_RDONLY | O_NONBLOCK));
+    unlink(path.c_str());
+    fcntl(fifo, F_SETFL, 0);
+    s.note(get(fifo));
   });
 }
 
