@@ -38,13 +38,12 @@ class TaskGroup {
   /// `go` that never waits: at the limit it gives `Error::would_block`, and a refusal is a value too.
   template <detail::FiberFunction F>
   Result<void> try_go(F&& f, SourceSite site = SourceSite::here()) {
-    if (!group_.try_reserve()) return Error::would_block;
-    Reservation reservation{&group_};
-    Error refusal{};
-    detail::FiberCell* cell = detail::draft_fiber({site}, refusal);
-    if (cell == nullptr) return refusal;
-    reservation.spend(*cell, std::forward<F>(f));
-    return {};
+    return try_start({site}, std::forward<F>(f));
+  }
+
+  template <detail::FiberFunction F>
+  Result<void> try_go(const FiberOptions& options, F&& f, SourceSite site = SourceSite::here()) {
+    return try_start({site, &options}, std::forward<F>(f));
   }
 
   /// Waits for every child, then rethrows the first exception. A cancelled caller cancels the children, still
@@ -88,6 +87,17 @@ class TaskGroup {
     } else {
       group_.start<detail::OnError::fail_group>(detail::draft_or_throw(request), std::forward<F>(f));
     }
+  }
+
+  template <class F>
+  Result<void> try_start(const detail::SpawnRequest& request, F&& f) {
+    if (!group_.try_reserve()) return Error::would_block;
+    Reservation reservation{&group_};
+    Error refusal{};
+    detail::FiberCell* cell = detail::draft_fiber(request, refusal);
+    if (cell == nullptr) return refusal;
+    reservation.spend(*cell, std::forward<F>(f));
+    return {};
   }
 
   detail::Group group_;

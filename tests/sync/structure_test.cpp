@@ -149,6 +149,14 @@ TEST(TaskGroup, KeepsToItsLimit) {
   });
 }
 
+TEST(TaskGroup, TryGoTakesFiberOptions) {
+  run([] {
+    TaskGroup group;
+    const auto find_own_name = [] { EXPECT_TRUE(dump_fibers().find("\"tried\"") != std::string::npos); };
+    EXPECT_TRUE(group.try_go({.name = "tried"}, find_own_name).has_value());
+  });
+}
+
 TEST(TaskGroup, ARefusedChildTakesNoSeat) {
   TaskGroup group;
   group.set_limit(1);
