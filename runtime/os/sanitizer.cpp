@@ -23,6 +23,7 @@ extern "C" {
 [[gnu::weak]] void* __tsan_create_fiber(unsigned flags);
 [[gnu::weak]] void __tsan_destroy_fiber(void* fiber);
 [[gnu::weak]] void __tsan_switch_to_fiber(void* fiber, unsigned flags);
+[[gnu::weak]] void __tsan_set_fiber_name(void* fiber, const char* name);
 [[gnu::weak]] void __tsan_release(void* address);
 [[gnu::weak]] void __tsan_acquire(void* address);
 [[gnu::weak]] void AnnotateIgnoreWritesBegin(const char* file, int line);
@@ -109,6 +110,10 @@ void open(Flow& flow, std::byte* top, std::size_t size) noexcept {
   ask_valgrind(ValgrindRequest::make_undefined, end - size, size);
   if (checks_fibers()) forget_accesses(end - size, end);
   if (has_tsan()) flow.tsan_fiber = flow.own_tsan_fiber = __tsan_create_fiber(0);
+}
+
+void set_name(Flow& flow, const char* name) noexcept {
+  if (__tsan_set_fiber_name != nullptr) __tsan_set_fiber_name(flow.own_tsan_fiber, name);
 }
 
 void close(Flow& flow) noexcept {

@@ -43,6 +43,8 @@ struct Flow {
 
 /// Before anything is written to the stack.
 void open(Flow& flow, std::byte* top, std::size_t size) noexcept;
+/// After open(): what ThreadSanitizer's reports call it. They keep 63 characters.
+void set_name(Flow& flow, const char* name) noexcept;
 /// From another flow, once this one has ended.
 void close(Flow& flow) noexcept;
 

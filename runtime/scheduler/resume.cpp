@@ -1,12 +1,28 @@
 // The slow way into and out of a fiber, through the worker's home context. It serves whatever the direct
 // switch declines: a fiber still leaving another thread, a stack to fetch, unpack or guard, and sanitizers.
 
+#include <cstdio>
+#include <cstring>
 #include <utility>
 
 #include "runtime/fiber/compact.hpp"
 #include "runtime/scheduler/switch.hpp"
 
 namespace ramie::detail {
+namespace {
+
+/// Shorter than Fiber::describe(), so that the spawn site is not cut off.
+[[gnu::cold]] void name_for_sanitizer(const Fiber& fiber) noexcept {
+  const std::string name = fiber.quoted_name();
+  const char* slash = std::strrchr(fiber.spawn_file, '/');
+  char text[128];
+  std::snprintf(text, sizeof text, "fiber %s %.24s%sat %.60s:%u", std::to_string(fiber.id).c_str(),
+                name.c_str(), name.empty() ? "" : " ", slash != nullptr ? slash + 1 : fiber.spawn_file,
+                fiber.spawn_line);
+  sanitizer::set_name(*fiber.flow, text);
+}
+
+}  // namespace
 
 Context Worker::prepare(Fiber& fiber) noexcept {
   ResumePoint point = fiber.resume_point.load(acquire);
@@ -26,6 +42,7 @@ Context Worker::prepare(Fiber& fiber) noexcept {
   const std::size_t size = (pool != nullptr ? *pool : scheduler.bank.default_stacks).stack_size();
   fiber.supervised = scheduler.supervise_all || fiber.stack.has_moving_guard();
   if (fiber.flow != nullptr) sanitizer::open(*fiber.flow, fiber.stack.top, size);
+  if (fiber.flow != nullptr && sanitizer::has_tsan()) name_for_sanitizer(fiber);
   return make_context(fiber.stack.top, size, fiber_entry);
 }
 

@@ -37,6 +37,7 @@ if(TARGET scenes_tsan)
   ramie_tool_test(tsan.is_quiet "" scenes_tsan correct)
   ramie_tool_test(tsan.finds_race_across_yield "data race" scenes_tsan race_across_yield)
   ramie_tool_test(tsan.finds_race_across_sleep "data race" scenes_tsan race_across_sleep)
+  ramie_tool_test(tsan.names_fibers "'fiber [0-9]+ \"actor\" at scenes.cpp:[0-9]+'" scenes_tsan race_across_yield)
 endif()
 
 set(plain $<TARGET_FILE:scenes_plain>)

@@ -24,7 +24,7 @@ void keep(const void* pointer) { asm volatile("" : : "r"(pointer) : "memory"); }
 
 void in_fibers(int count, auto f) {
   TaskGroup group;
-  for (int i = 0; i < count; ++i) group.go([&f, i] { f(i); });
+  for (int i = 0; i < count; ++i) group.go({.name = "actor"}, [&f, i] { f(i); });
 }
 
 void reuse_records_stacks_and_thread_locals() {
