@@ -3,6 +3,7 @@
 // Plain blocking descriptors, all within this process or on loopback.
 
 #include <netinet/in.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -61,6 +62,18 @@ struct Port {
 
   Fd fd;
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+};
+
+/// Its backlog is full, so a connect() waits until one is accepted.
+struct FullPort : Port {
+  FullPort() {
+    listen(fd, 0);
+    EXPECT_EQ(connect_from(queued), 0);
+    pollfd entry{fd, POLLIN, 0};
+    EXPECT_EQ(poll(&entry, 1, -1), 1);
+  }
+
+  Fd queued{socket(AF_INET, SOCK_STREAM, 0)};
 };
 
 inline Pair tcp_pair() {

@@ -359,6 +359,31 @@ TEST(SameAsThreads, ConnectWaitsForRoomInAUnixBacklog) {
   });
 }
 
+TEST(SameAsThreads, ConnectTimesOutOnAFullTcpBacklog) {
+  expect_same([](Script& s) {
+    FullPort port;
+    const Fd client(socket(AF_INET, SOCK_STREAM, 0));
+    set_timeout(client, SO_SNDTIMEO);
+    s.note(port.connect_from(client));
+    s.note(port.connect_from(client));
+    s.note(fcntl(client, F_GETFL));
+  });
+}
+
+TEST(SameAsThreads, APlainThreadSharesADescriptor) {
+  expect_same([](Script& s) {
+    for (const auto make : streams) {
+      const Pair p = make();
+      int theirs = 0;
+      std::thread reader([&] { theirs = get(p.near); });
+      errno = EDOM;
+      s.beside([&] { put(p.far, "aa"); }, [&] { s.note(get(p.near)); });
+      reader.join();
+      s.note(theirs);
+    }
+  });
+}
+
 TEST(SameAsThreads, PollSelectAndEpoll) {
   expect_same([](Script& s) {
     Pair p = unix_pair();

@@ -2,6 +2,7 @@
 #include <netdb.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
@@ -71,13 +72,28 @@ TEST(Hooks, CancellationAndTimeoutsFailACallWithECANCELED) {
     pollfd entry{pair.near, POLLIN, 0};
     char byte = 0;
     const timespec hour{3600, 0};
-    const std::function<long()> calls[] = {[&] { return read(pair.near, &byte, 1); },
-                                           [&] { return read(pipe.near, &byte, 1); },
-                                           [&] { return accept(port.fd, nullptr, nullptr); },
-                                           [&] { return poll(&entry, 1, -1); },
-                                           [] { return usleep(3'600'000'000); },
-                                           [&] { return nanosleep(&hour, nullptr); },
-                                           [] { return sleep(3600) != 0 ? -1 : 0; }};
+    while (send(pair.near, &hour, sizeof hour, MSG_DONTWAIT) > 0) continue;
+    FullPort full;
+    const Fd epoll(epoll_create1(0));
+    epoll_event event{};
+    const auto select_near = [&] {
+      fd_set set{};
+      FD_SET(pair.near, &set);
+      return ::select(pair.near + 1, &set, nullptr, nullptr, nullptr);
+    };
+    const std::function<long()> calls[] = {
+        [&] { return read(pair.near, &byte, 1); },
+        [&] { return read(pipe.near, &byte, 1); },
+        [&] { return accept(port.fd, nullptr, nullptr); },
+        [&] { return poll(&entry, 1, -1); },
+        [&] { return write(pair.near, &byte, 1); },
+        [&] { return send(pair.near, &byte, 1, 0); },
+        [&] { return full.connect_from(Fd(socket(AF_INET, SOCK_STREAM, 0))); },
+        select_near,
+        [&] { return epoll_wait(epoll, &event, 1, -1); },
+        [] { return usleep(3'600'000'000); },
+        [&] { return nanosleep(&hour, nullptr); },
+        [] { return sleep(3600) != 0 ? -1 : 0; }};
     for (const auto& call : calls) {
       const auto error = [&] { return call() == -1 ? errno : 0; };
       EXPECT_EQ(with_timeout(1ms, error).value(), ECANCELED);
@@ -182,6 +198,16 @@ TEST(Hooks, AnUnchangedBlockingServerParks) {
   };
   run(serve_and_call);
   run(one_thread, serve_and_call);
+}
+
+// Not in the differential test, since each run takes the second after which the kernel tries again.
+TEST(Hooks, AConnectParksUntilATcpBacklogHasRoom) {
+  run(one_thread, [] {
+    FullPort port;
+    Task<int> client = start([&] { return port.connect_from(Fd(socket(AF_INET, SOCK_STREAM, 0))); });
+    const Fd accepted(accept(port.fd, nullptr, nullptr));
+    EXPECT_EQ(client.join(), 0);
+  });
 }
 
 TEST(Hooks, EveryDatagramOfABurstIsRead) {
