@@ -491,6 +491,7 @@ TEST(Threads, APlainThreadWaitsWithNoDescriptorToSpare) {
   EXPECT_TRUE(with_timeout(15ms, [&] { return link.server.read_line(); }).error() == Error::timed_out);
   link.server.write("now\n").value();
   EXPECT_EQ(link.server.read_line().value_or(""), "late");
+  link.server.write("got it\n").value();
   EXPECT_TRUE(link.server.read_line().error() == Error::closed);
 }
 
