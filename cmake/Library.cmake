@@ -20,6 +20,11 @@ target_compile_options(ramie PUBLIC -fstack-clash-protection PRIVATE -fno-semant
 target_link_libraries(ramie PUBLIC Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
 set_target_properties(ramie PROPERTIES POSITION_INDEPENDENT_CODE ON)
 ramie_warnings(ramie)
+if(RAMIE_INTERPOSE_LOCKS)
+  # See runtime/locks/interposed/once.cpp.
+  target_link_options(ramie INTERFACE
+    LINKER:--wrap=__cxa_guard_acquire,--wrap=__cxa_guard_release,--wrap=__cxa_guard_abort)
+endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/Diagnostics.cmake)
 

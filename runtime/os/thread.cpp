@@ -20,9 +20,11 @@ int Thread::start(const char* name, const sigset_t& blocked, Main main, void* ar
   name_ = name;
   main_ = main;
   argument_ = argument;
+  blocked_ = blocked;
   const auto enter = [](void* self) -> void* {
     const Thread& thread = *static_cast<Thread*>(self);
     system_call(SYS_prctl, PR_SET_NAME, thread.name_);
+    pthread_sigmask(SIG_SETMASK, &thread.blocked_, nullptr);  // A sanitizer has put the parent's mask back.
     thread.main_(thread.argument_);
     return nullptr;
   };

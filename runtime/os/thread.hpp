@@ -28,6 +28,7 @@ class Thread {
   Main main_ = nullptr;
   void* argument_ = nullptr;
   pthread_t handle_{};
+  sigset_t blocked_{};
   bool started_ = false;
 };
 

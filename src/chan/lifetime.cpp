@@ -42,8 +42,9 @@ void* allocate_channel(const ChanLayout& layout, std::size_t capacity) {
 }
 
 void free_channel(const ChanLayout& layout, void* memory) noexcept {
-  is_over_aligned(layout) ? ::operator delete(memory, std::align_val_t{layout.alignment})
-                          : ::operator delete(memory);
+  // Not a conditional expression, of which Clang 19 would evaluate both arms.
+  if (is_over_aligned(layout)) return ::operator delete(memory, std::align_val_t{layout.alignment});
+  ::operator delete(memory);
 }
 
 void ChanCore::leave(Locked& locked) noexcept {

@@ -478,6 +478,7 @@ TEST(Threads, PlainThreadsNeedNoRuntime) {
 }
 
 TEST(Threads, APlainThreadWaitsWithNoDescriptorToSpare) {
+  if (under_asan) GTEST_SKIP() << "UndefinedBehaviorSanitizer needs a pipe for its checks";
   const Link link = connected();
   std::jthread peer([&] {
     EXPECT_EQ(link.client.read_line().value_or(""), "now");

@@ -32,7 +32,7 @@ using Limit = Overflow;
 [[gnu::noinline, gnu::no_sanitize_address]] void use_one_huge_frame() {
   volatile char frame[1 << 20];
   frame[0] = 0;
-  frame[1] = frame[0];
+  asm volatile("" : : "r"(frame) : "memory");  // Or the compiler keeps only the byte that is used.
 }
 
 void write_to_a_forbidden_page() {

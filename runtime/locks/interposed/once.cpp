@@ -126,20 +126,32 @@ RAMIE_INTERPOSER int pthread_once(pthread_once_t* once, void (*initialise)()) {
   return 0;
 }
 
-// Weak, because Clang links a ThreadSanitizer that defines them too into the executable.
+// Clang links a ThreadSanitizer that defines these too into the executable. So they are weak, and the
+// linker's
+// --wrap sends the program's own calls to the second names.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 namespace __cxxabiv1 {
 
-RAMIE_INTERPOSER [[gnu::weak]] int __cxa_guard_acquire(__guard* guard) {
+RAMIE_INTERPOSER int __wrap___cxa_guard_acquire(__guard* guard) {
   return Initialisation::of_static(guard).begin() ? 1 : 0;
 }
 
-RAMIE_INTERPOSER [[gnu::weak]] void __cxa_guard_release(__guard* guard) noexcept {
+RAMIE_INTERPOSER void __wrap___cxa_guard_release(__guard* guard) noexcept {
   Initialisation::of_static(guard).end(Initialisation::Outcome::done);
 }
 
-RAMIE_INTERPOSER [[gnu::weak]] void __cxa_guard_abort(__guard* guard) noexcept {
+RAMIE_INTERPOSER void __wrap___cxa_guard_abort(__guard* guard) noexcept {
   Initialisation::of_static(guard).end(Initialisation::Outcome::threw);
+}
+
+RAMIE_INTERPOSER [[gnu::weak]] int __cxa_guard_acquire(__guard* guard) {
+  return __wrap___cxa_guard_acquire(guard);
+}
+RAMIE_INTERPOSER [[gnu::weak]] void __cxa_guard_release(__guard* guard) noexcept {
+  __wrap___cxa_guard_release(guard);
+}
+RAMIE_INTERPOSER [[gnu::weak]] void __cxa_guard_abort(__guard* guard) noexcept {
+  __wrap___cxa_guard_abort(guard);
 }
 
 }  // namespace __cxxabiv1
