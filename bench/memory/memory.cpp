@@ -1,4 +1,5 @@
-// What parked fibers cost, and how soon the memory goes back: bench_memory [ordinary|compact|busy] [fibers]
+// What parked fibers cost, and how soon the memory goes back: bench_memory [ordinary|compact|busy|dump]
+// [fibers]
 //
 // RAMIE_GUARDS=mprotect gives the figures of a kernel without guard markers. parked.go is the same in Go.
 
@@ -7,6 +8,7 @@
 #include <chrono>
 #include <cstdio>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 #include <ramie/ramie.hpp>
@@ -78,6 +80,21 @@ void ping_pong(bool compact) {
               seconds_since(start) * 1e9 / rounds);
 }
 
+void dump(long fibers) {
+  const Chan<int> never;
+  std::atomic<long> started{0};
+  for (long i = 0; i < fibers; ++i) {
+    go([&started, never] {
+      ++started;
+      never.recv();
+    });
+  }
+  wait_until_equal(started, fibers);
+  const Clock::time_point start = Clock::now();
+  if (dump_fibers().find("on a channel") == std::string::npos) throw std::logic_error("the dump is empty");
+  std::printf("a dump of %ld fibers: %.2f s\n", fibers, seconds_since(start));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -85,8 +102,9 @@ int main(int argc, char** argv) {
   const std::string_view count = argc > 2 ? argv[2] : "1000000";
   long fibers = 0;
   const bool is_count = std::from_chars(count.begin(), count.end(), fibers).ptr == count.end() && fibers > 0;
-  if (!is_count || argc > 3 || !(kind.empty() || kind == "ordinary" || kind == "compact" || kind == "busy")) {
-    std::fprintf(stderr, "usage: bench_memory [ordinary|compact|busy] [fibers]\n");
+  if (!is_count || argc > 3 ||
+      !(kind.empty() || kind == "ordinary" || kind == "compact" || kind == "busy" || kind == "dump")) {
+    std::fprintf(stderr, "usage: bench_memory [ordinary|compact|busy|dump] [fibers]\n");
     return 2;
   }
   if (kind.empty() || kind == "ordinary") run([&] { park_and_end(fibers, false); });
@@ -94,4 +112,5 @@ int main(int argc, char** argv) {
   if (kind.empty() || kind == "busy") {
     for (const bool compact : {false, true}) run([&] { ping_pong(compact); });
   }
+  if (kind == "dump") run([&] { dump(fibers); });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <mutex>
+#include <utility>
 
 #include <ramie/detail/deadline.hpp>
 #include <ramie/detail/wait_queue.hpp>
@@ -26,7 +26,8 @@ class Mutex {
   /// Fails only if the lock is held.
   bool try_lock() noexcept {
     detail::schedule_point();
-    return change(State::free, State::held, detail::acquire);
+    const detail::Locked locked(guard_);
+    return !std::exchange(held_, true);
   }
 
   bool try_lock_for(Timeout timeout) noexcept { return try_lock() || lock_contended(timeout.deadline()); }
@@ -36,29 +37,22 @@ class Mutex {
 
   /// Throws `std::logic_error` if the mutex is not locked.
   void unlock() {
-    if (!change(State::held, State::free, detail::release)) [[unlikely]]
-      unlock_contended();
+    detail::SpinLock& guard = guard_.take();
+    if (held_ && (waking_ || waiters_.empty())) [[likely]] {
+      held_ = false;
+      guard.unlock();
+    } else {
+      pass_on(guard);
+    }
     detail::schedule_point();
   }
 
  private:
-  enum class State : std::uint8_t {
-    free,
-    held,
-    held_and_awaited,  ///< The unlock has to wake a waiter. Entered and left under `guard_`.
-  };
-
-  bool change(State from, State to, std::memory_order order) noexcept {
-    return state_.compare_exchange_strong(from, to, order, detail::relaxed);
-  }
-
   bool lock_contended(Clock::time_point deadline) noexcept;
-  bool take_or_ask_for_wake() noexcept;
-  void unlock_contended();
-  detail::Waiter* pass_on() noexcept;
+  void pass_on(detail::SpinLock& guard);
 
-  detail::SyncAtomic<State> state_{State::free};
-  detail::SpinLock guard_;
+  detail::BiasedLock guard_;
+  bool held_ = false;
   /// A woken waiter has yet to try again. Until it has, unlocks wake nobody else.
   bool waking_ = false;
   detail::WaitQueue waiters_;

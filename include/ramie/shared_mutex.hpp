@@ -4,7 +4,7 @@
 #include <shared_mutex>
 
 #include <ramie/detail/deadline.hpp>
-#include <ramie/detail/reader_count.hpp>
+#include <ramie/detail/reader_stripes.hpp>
 #include <ramie/detail/wait_queue.hpp>
 #include <ramie/mutex.hpp>
 
@@ -35,10 +35,12 @@ class SharedMutex {
   /// Fails only if a writer holds the lock or waits for it.
   bool try_lock_shared() noexcept {
     detail::schedule_point();
-    const std::int64_t before = running_.arrive();
-    if (before > 0 && !running_.striped()) [[unlikely]]
+    if (stripes_.seem_open() && stripes_.arrive()) return true;
+    const detail::Locked locked(guard_);
+    if (closed_) return false;
+    if (holders_++ != 0) [[unlikely]]
       spread_readers();
-    return detail::ReaderCount::is_open(before);
+    return true;
   }
 
   bool try_lock_shared_for(Timeout timeout) noexcept {
@@ -48,37 +50,44 @@ class SharedMutex {
     return try_lock_shared() || lock_shared_contended(deadline.time());
   }
 
-  /// Throws `std::logic_error` if it finds that no reader holds the lock. Once readers have overlapped on
-  /// several processors, that mistake ends the process at the next `lock` instead.
+  /// Throws `std::logic_error` if it finds that no reader holds the lock. If readers have overlapped on
+  /// several processors since the last writer, that mistake ends the process at the next `lock` instead.
   void unlock_shared() {
-    if (const auto departure = running_.depart(); departure != detail::ReaderCount::Departure::counted)
-        [[unlikely]]
-      unlock_shared_contended(departure);
+    if (!stripes_.seem_open() || !stripes_.depart()) {
+      detail::SpinLock& guard = guard_.take();
+      if (holders_ > 0 && !closed_) [[likely]] {
+        --holders_;
+        guard.unlock();
+      } else {
+        depart_under(guard);
+      }
+    }
     detail::schedule_point();
   }
 
  private:
   bool lock_before(Clock::time_point deadline) noexcept;
   bool lock_shared_contended(Clock::time_point deadline) noexcept;
-  void unlock_shared_contended(detail::ReaderCount::Departure departure);
-  void spread_readers() noexcept;
+  /// Entered with the guard, which it releases.
+  void depart_under(detail::SpinLock& guard);
 
   // These need the guard.
+  void spread_readers() noexcept;
   bool try_write() noexcept;
   void hand_to_writer(detail::WakeList& woken) noexcept;
   void release_readers(detail::WakeList& woken) noexcept;
 
-  /// Closed exactly while a writer holds the lock or is next in line.
-  detail::ReaderCount running_;
+  detail::ReaderStripes stripes_;
   /// Lets one writer at a time deal with the readers.
   Mutex writers_;
 
-  detail::SpinLock guard_;
+  detail::BiasedLock guard_;
+  /// Exactly while a writer holds the lock or is next in line.
   bool closed_ = false;
   bool writing_ = false;
   /// The writer that holds `writers_` has yet to get the lock or give up.
   bool writer_next_ = false;
-  /// While closed: the readers that hold the lock.
+  /// The readers that hold the lock, less the sum of any open stripes.
   std::int64_t holders_ = 0;
   detail::WaitQueue next_writer_;
   detail::WaitQueue readers_;

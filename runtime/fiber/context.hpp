@@ -14,6 +14,9 @@ namespace ramie::detail {
 /// A suspended flow of control: the address of its saved registers, at the low end of its live stack.
 using Context = boost::context::detail::fcontext_t;
 
+/// The cache lines from a Context up that hold its registers and the frame of its wait.
+inline constexpr int lines_to_resume = 5;
+
 /// What a jump delivers: the context that made it (`fctx`) and one word (`data`).
 using Arrival = boost::context::detail::transfer_t;
 
@@ -76,6 +79,12 @@ inline std::uintptr_t stack_pointer() noexcept {
   std::uintptr_t pointer = 0;
   asm("movq %%rsp, %0" : "=r"(pointer));
   return pointer;
+}
+
+/// About where jump() would save the caller.
+[[gnu::always_inline]] inline Context context_after_jump() noexcept {
+  constexpr std::uintptr_t red_zone_and_registers = 128 + 64;
+  return reinterpret_cast<Context>(stack_pointer() - red_zone_and_registers);  // NOLINT(*-int-to-ptr)
 }
 
 }  // namespace ramie::detail

@@ -95,35 +95,41 @@ struct alignas(64) Fiber : Waiter {
   /// Empty if it has no name. The same callers.
   [[nodiscard]] std::string quoted_name() const;
 
+  // This cache line and the Waiter's are all that a switch touches.
+
   // Passed from the worker that suspends the fiber to the one that resumes it.
   Atomic<ResumePoint> resume_point{ResumePoint::absent()};
   Stack stack;
 
+  // Under `lock`. The fiber itself reads `extras` freely.
+  Waiter* joiner = nullptr;
+  FiberExtras* extras = nullptr;
+  Atomic<Phase> phase{Phase::unused};
+  SpinLock lock;
+
   // Fixed at launch.
-  Atomic<Scheduler*> scheduler{nullptr};
-  FiberCell::Body body = nullptr;
-  const char* spawn_file = nullptr;
-  std::uint32_t spawn_line = 0;
   Ownership ownership = Ownership::detached;
   /// Every switch to and from it goes through the worker's home context.
   bool supervised = false;
 
-  // Under `lock`. The fiber itself reads `extras` freely.
-  SpinLock lock;
-  Atomic<Phase> phase{Phase::unused};
-  Waiter* joiner = nullptr;
-  FiberExtras* extras = nullptr;
-
   // The fiber's own while it runs, and its waker's while it is parked.
-  Worker* pinned_to = nullptr;
-  std::uint32_t pins = 0;
   /// The pthread locks it holds, whose owner is its thread.
   std::uint32_t thread_locks = 0;
+  Worker* pinned_to = nullptr;
 
-  /// The task that it has joined and is running as a call, on the task's stack. Cleared under `lock`.
-  Atomic<Fiber*> callee{nullptr};
+  // Fixed at launch.
+  Atomic<Scheduler*> scheduler{nullptr};
+  FiberCell::Body body = nullptr;
+
+  // Seldom read.
 
   std::uint64_t id = 0;
+  const char* spawn_file = nullptr;
+  std::uint32_t spawn_line = 0;
+  /// The fiber's own: how many reasons it has to be pinned.
+  std::uint32_t pins = 0;
+  /// The task that it has joined and is running as a call, on the task's stack. Cleared under `lock`.
+  Atomic<Fiber*> callee{nullptr};
   /// Its link in a FiberList.
   Fiber* next = nullptr;
   /// Only under a sanitizer.

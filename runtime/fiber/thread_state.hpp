@@ -5,6 +5,8 @@
 #include <cxxabi.h>
 
 #include <cerrno>
+#include <cstdint>
+#include <utility>
 
 namespace ramie::detail {
 
@@ -25,12 +27,24 @@ class ThreadStateSlots {
   /// Out of line, so that no compiler reuses the answer after a switch.
   static ThreadStateSlots of_this_thread() noexcept;
 
-  [[nodiscard]] ThreadState save() const noexcept { return {*exceptions_, *error_number_}; }
-
-  void restore(const ThreadState& state) const noexcept {
-    *exceptions_ = state.exceptions;
-    *error_number_ = state.error_number;
+  /// Leaves the thread with no exception, which is how every flow of control finds it when it starts or
+  /// resumes.
+  [[nodiscard, gnu::always_inline]] ThreadState take() const noexcept {
+    if (!has_exceptions()) [[likely]]
+      return {{}, *error_number_};
+    return {std::exchange(*exceptions_, {}), *error_number_};
   }
+
+  [[gnu::always_inline]] void put_back(const ThreadState& state) const noexcept {
+    if (state.exceptions.caught != nullptr || state.exceptions.uncaught != 0) [[unlikely]]
+      *exceptions_ = state.exceptions;
+    error_number() = state.error_number;
+  }
+
+  [[nodiscard]] bool has_exceptions() const noexcept {
+    return (reinterpret_cast<std::uintptr_t>(exceptions_->caught) | exceptions_->uncaught) != 0;
+  }
+  [[nodiscard]] int& error_number() const noexcept { return *error_number_; }
 
   [[nodiscard]] int uncaught_exceptions() const noexcept { return static_cast<int>(exceptions_->uncaught); }
 

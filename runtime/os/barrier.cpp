@@ -3,17 +3,35 @@
 #include <linux/membarrier.h>
 
 #include "runtime/os/syscall.hpp"
+#include "runtime/os/time.hpp"
 
 namespace ramie::detail {
+namespace {
+
+bool fence_all_threads() noexcept {
+  return system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+}
+
+}  // namespace
 
 // Registering again is quick, and a forked child needs it.
 SplitBarrier::SplitBarrier() noexcept
     : kernel_fences_(system_call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0) {}
 
 bool SplitBarrier::heavy() const noexcept {
-  if (kernel_fences_) return system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
+  if (kernel_fences_) return fence_all_threads();
   full_fence();
   return true;
+}
+
+void SplitBarrier::interrupt_all_threads() noexcept {
+  if (fence_all_threads()) return;
+  // A seccomp filter has come since. Within this time the timer's tick interrupts, and so fences, a busy
+  // core.
+  constexpr Duration longest_tick = 10ms;
+  full_fence();
+  const TimePoint end = real_now() + longest_tick;
+  for (Backoff backoff; real_now() < end;) backoff.pause();
 }
 
 }  // namespace ramie::detail

@@ -17,11 +17,17 @@ class SplitBarrier {
   void light() const noexcept {
     if (!kernel_fences_) [[unlikely]]
       full_fence();
-    std::atomic_signal_fence(seq_cst);
+    light_barrier();
   }
 
   /// False if the kernel refused, in which case nothing is ordered.
   [[nodiscard]] bool heavy() const noexcept;
+
+  /// Whether the kernel does the heavy half, so that light_barrier() alone can be the light one.
+  [[nodiscard]] bool is_lopsided() const noexcept { return kernel_fences_; }
+
+  /// The heavy half for a caller that cannot give up, once some barrier has been lopsided.
+  static void interrupt_all_threads() noexcept;
 
  private:
   static void full_fence() noexcept { asm volatile("lock orq $0, (%%rsp)" ::: "memory", "cc"); }

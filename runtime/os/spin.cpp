@@ -2,12 +2,11 @@
 
 #include <ramie/detail/spin_lock.hpp>
 
+#include "runtime/os/lock_user.hpp"
 #include "runtime/os/syscall.hpp"
 
 namespace ramie::detail {
 namespace {
-
-thread_local std::uint32_t contentions = 0;
 
 void pause_for(unsigned pauses) noexcept {
   while (pauses-- > 0) __builtin_ia32_pause();
@@ -34,14 +33,13 @@ void Backoff::pause() noexcept {
 }
 
 void SpinLock::lock_contended() noexcept {
-  ++contentions;
+  const TimePoint start = real_now();
   Backoff backoff;
   do {
     backoff.pause();
   } while (held_.load(relaxed) || !try_lock());
+  if (WorkerLockUser* worker = WorkerLockUser::current()) worker->add_friction(real_now() - start);
 }
-
-std::uint32_t contention_count() noexcept { return contentions; }
 
 TimePoint spin_until(TimePoint end) noexcept {
   for (;;) {

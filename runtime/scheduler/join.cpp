@@ -64,7 +64,7 @@ bool take_as_callee(Worker& worker, Processor* processor, Fiber& joiner, Fiber& 
 }
 
 WaitStatus call(Worker& worker, Fiber& joiner, Fiber& task) noexcept {
-  const ThreadState thread_state = worker.thread_state.save();
+  const ThreadState thread_state = worker.thread_state.take();
   const FloatState float_state = FloatState::current();
   task.stack = worker.supplies.take_stack();
   set_running(worker, task);
@@ -75,7 +75,7 @@ WaitStatus call(Worker& worker, Fiber& joiner, Fiber& task) noexcept {
   enter_scheduler(last);
   last.running.store(&joiner, relaxed);
   last.lease.leave();
-  last.thread_state.restore(thread_state);
+  last.thread_state.put_back(thread_state);
   float_state.load();
   last.supplies.give_stack(task.stack);
   last.supplies.give_credit();

@@ -24,6 +24,8 @@ constexpr Duration ordinary_slice = 10ms;
 
 /// Fibers that run this long between switches are worth moving to another core.
 constexpr Duration coarse_run = 2us;
+/// The same, even for fibers that were found to be in each other's way.
+constexpr Duration long_run = 50us;
 
 }  // namespace
 
@@ -43,8 +45,6 @@ void Monitor::stop() noexcept {
 void Monitor::start_watch() noexcept {
   if (scheduler_.workers.idle.start_watch()) wake();
 }
-
-void Monitor::note_bad_steal(TimePoint now) noexcept { calm_until_.store(now + watch_period, relaxed); }
 
 void Monitor::run() noexcept {
   const sanitizer::Unseen unseen;
@@ -108,11 +108,14 @@ bool Monitor::look(TimePoint now) noexcept {
   return busy || switched || has_work || scheduler_.throttle.holds_fibers();
 }
 
-bool Monitor::needs_thief(const Processor& processor, const Sample& sample, TimePoint now) const noexcept {
+bool Monitor::needs_thief(Processor& processor, const Sample& sample, TimePoint now) const noexcept {
   if (!processor.has_work()) return false;
-  if (sample.holder == nullptr || processor.waiting_since(sample.mark)) return true;
   const auto runs = static_cast<long>(sample.switches - sample.mark.switches);
-  return now >= calm_until_.load(relaxed) && now - sample.marked_at >= runs * coarse_run;
+  const Duration elapsed = now - sample.marked_at;
+  if (processor.togetherness.lasts_at(now) && elapsed >= runs * long_run) processor.togetherness.cancel();
+  if (!processor.is_worth_robbing(now)) return false;
+  if (sample.holder == nullptr || processor.waiting_since(sample.mark)) return true;
+  return !calm.lasts_at(now) && elapsed >= runs * coarse_run;
 }
 
 Monitor::Stall Monitor::judge(const Processor& processor, Sample& sample, bool all_stalled,
@@ -159,7 +162,7 @@ void Monitor::update_watch(bool busy, TimePoint now) noexcept {
   IdleCount& idle = scheduler_.workers.idle;
   if (!idle.watching()) return;
   if (watch_until_ == no_deadline) watch_until_ = now + watch_period;
-  if (busy && idle.idle() != 0 && now < watch_until_) return;
+  if (busy && idle.idle() != 0 && (now < watch_until_ || calm.lasts_at(now))) return;
   watch_until_ = no_deadline;
   idle.stop_watch();
 }

@@ -33,9 +33,8 @@ class Monitor {
   /// A searcher found nothing worth stealing. For a while pushes wake nobody, and the monitor looks often.
   void start_watch() noexcept;
 
-  /// A steal did not pay. For a while only work that has waited long is a reason to try again.
-  void note_bad_steal(TimePoint now) noexcept;
-
+  /// After a steal that did not pay. While it lasts, only work that has waited long is a reason to try again.
+  Cooldown calm;
   Counter hand_offs;
 
  private:
@@ -58,7 +57,7 @@ class Monitor {
   void run() noexcept;
   /// Gives whether any processor has been used since the last look.
   bool look(TimePoint now) noexcept;
-  bool needs_thief(const Processor& processor, const Sample& sample, TimePoint now) const noexcept;
+  bool needs_thief(Processor& processor, const Sample& sample, TimePoint now) const noexcept;
   Stall judge(const Processor& processor, Sample& sample, bool all_stalled, TimePoint now) const noexcept;
   void take_processor(Processor& processor, const Sample& sample, Stall stall) noexcept;
   void update_watch(bool busy, TimePoint now) noexcept;
@@ -69,7 +68,6 @@ class Monitor {
   Scheduler& scheduler_;
   alignas(64) Atomic<bool> dozing_{false};
   Atomic<bool> stopping_{false};
-  Atomic<TimePoint> calm_until_{};
   Doorbell doorbell_;
   Thread thread_;
 

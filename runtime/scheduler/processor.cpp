@@ -50,7 +50,10 @@ bool Processor::pull(GlobalQueue& from, Queue& into, std::size_t most) noexcept 
   std::array<Fiber*, batch> fibers;
   const std::size_t share = std::min({waiting, most, std::size_t{Queue::capacity - into.size()}});
   const std::size_t count = share == 0 ? 0 : from.pop(index, std::span(fibers).first(share));
-  for (Fiber* fiber : std::span(fibers).first(count)) into.push(fiber);
+  for (Fiber* fiber : std::span(fibers).first(count)) {
+    if (&into == &ready_) ready_frames_[ready_.next_index()] = fiber->resume_point.load(relaxed).context();
+    into.push(fiber);
+  }
   return count != 0;
 }
 
@@ -71,6 +74,15 @@ void Processor::spill_fresh() noexcept {
   std::array<Fiber*, batch> oldest;
   if (const std::size_t count = fresh_.steal_half(oldest))
     global_.fresh.push(index, std::span(oldest).first(count));
+}
+
+bool Processor::shed_started() noexcept {
+  if (!fresh_.empty() || !has_work()) return false;
+  expose_next();
+  std::array<Fiber*, batch> oldest;
+  while (const std::size_t count = ready_.steal_half(oldest))
+    global_.ready.push(index, std::span(oldest).first(count));
+  return true;
 }
 
 void Processor::expose_next() noexcept {

@@ -9,11 +9,14 @@
 //
 // Unless a comment says otherwise, only the holder calls, from inside its lease.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
 #include "runtime/fiber/fiber.hpp"
 #include "runtime/os/time.hpp"
+#include "runtime/os/touch.hpp"
+#include "runtime/scheduler/cooldown.hpp"
 #include "runtime/scheduler/counter.hpp"
 #include "runtime/scheduler/global_queue.hpp"
 #include "runtime/scheduler/run_queue.hpp"
@@ -45,10 +48,14 @@ class alignas(128) Processor {
     }
   }
 
-  void push_ready(Fiber& fiber) noexcept {
+  void push_ready(Fiber& fiber) noexcept { push_ready(fiber, fiber.resume_point.load(relaxed).context()); }
+
+  /// `frames` is about where its stack ends, for the prefetcher.
+  void push_ready(Fiber& fiber, const void* frames) noexcept {
     // The rest is kept for pull_ready(), or a full queue of yielders would shut the global queue out.
     if (ready_.size() >= Queue::capacity - 2 * batch) [[unlikely]]
       return spill_ready(fiber);
+    ready_frames_[ready_.next_index()] = frames;
     ready_.push(&fiber);
   }
 
@@ -71,11 +78,11 @@ class alignas(128) Processor {
 
   Fiber* take_queued() noexcept {
     if (ready_first_) {
-      if (Fiber* fiber = ready_.pop_oldest()) return fiber;
+      if (Fiber* fiber = take_ready()) return fiber;
       ready_first_ = false;
     }
     if (Fiber* fiber = fresh_.pop_newest()) return fiber;
-    return ready_.pop_oldest();
+    return take_ready();
   }
 
   /// take() for after a fiber has ended. A fresh one can have its stack with no switch, so that goes first,
@@ -108,6 +115,9 @@ class alignas(128) Processor {
   /// The same callers. For a while, woken fibers go where thieves can reach them, and thieves do not wait.
   void start_sharing(TimePoint now) noexcept;
 
+  /// Moves every fiber that has started to the global queue, unless there are fresh ones. True if any moved.
+  bool shed_started() noexcept;
+
   /// Anyone: what was waiting here at one moment.
   struct Mark {
     std::uint64_t switches = 0;
@@ -124,6 +134,9 @@ class alignas(128) Processor {
     return ready_.size() + fresh_.size() + (next_.load(relaxed) != nullptr ? 1 : 0);
   }
   [[nodiscard]] bool has_work() const noexcept { return queued() != 0; }
+  [[nodiscard]] bool is_worth_robbing(TimePoint now) const noexcept {
+    return togetherness.lasts_at(now) && !sharing() ? !fresh_.empty() : has_work();
+  }
   [[nodiscard]] bool has_urgent_work() const noexcept { return ready_.waiting_since(urgent_.load(relaxed)); }
   [[nodiscard]] bool sharing() const noexcept { return sharing_.load(relaxed); }
   [[nodiscard]] bool next_stuck_since(const Mark& mark) const noexcept {
@@ -146,6 +159,15 @@ class alignas(128) Processor {
   /// The most fibers that move between queues at once.
   static constexpr std::size_t batch = 128;
 
+  /// Asks for the memory of a fiber further back, which may have been stolen and so must not be read.
+  [[gnu::always_inline]] Fiber* take_ready() noexcept {
+    constexpr std::uint32_t lead = 2;
+    const std::uint32_t ahead = ready_.index_after_oldest(lead);
+    prefetch_lines(ready_.peek(ahead), 2);
+    prefetch_lines(ready_frames_[ahead], lines_to_resume);
+    return ready_.pop_oldest();
+  }
+
   void spill_ready(Fiber& fiber) noexcept;
   void spill_fresh() noexcept;
   bool pull(GlobalQueue& from, Queue& into, std::size_t most) noexcept;
@@ -156,6 +178,7 @@ class alignas(128) Processor {
   Atomic<bool> sharing_{false};
   Queue ready_;
   Queue fresh_;
+  std::array<const void*, Queue::capacity> ready_frames_{};
 
   GlobalQueues& global_;
   Atomic<Queue::Mark> urgent_{};
@@ -167,6 +190,8 @@ class alignas(128) Processor {
   bool aging_ = false;
 
  public:
+  /// While it lasts, thieves leave the fibers that have started here together, unless it is sharing.
+  Cooldown togetherness;
   Counter steals;
   Counter failed_searches;
 };

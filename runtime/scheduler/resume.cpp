@@ -68,18 +68,20 @@ void Worker::resume(Fiber& fiber) noexcept {
     if (stack.has_moving_guard()) unpin_guard(stack);
     leaving->store(ResumePoint::at(back.fctx).via_home(), release);
   }
-  thread_state.restore({});
   if (spent.stack.top != nullptr) put_away_spent_stack();
 }
 
-Worker& suspend_via_home(Worker& worker, Fiber& fiber, Fiber* successor) noexcept {
+void suspend_via_home(Worker& worker, Fiber& fiber, Fiber* successor) noexcept {
+  const ThreadState saved = worker.thread_state.take();
   worker.leaving = &fiber.resume_point;
   const Context home = home_context(worker, successor);
   sanitizer::Flow* flow = fiber.flow;
   if (flow != nullptr) sanitizer::leave(flow, worker.home_flow);
   const Arrival transfer = jump(home, &worker);
   if (flow != nullptr) sanitizer::arrive(*flow, &static_cast<Worker*>(transfer.data)->home_flow);
-  return arrive(transfer);
+  Worker& resumer = arrive(transfer);
+  resumer.thread_state.put_back(saved);
+  resumer.lease.leave();
 }
 
 void Worker::put_away_spent_stack() noexcept {

@@ -88,6 +88,13 @@ class RunQueue {
     }
   }
 
+  // Owner only, for prefetching: indices below the capacity, and whatever a slot holds or last held.
+  [[nodiscard]] std::uint32_t next_index() const noexcept { return tail_.load(relaxed) % Capacity; }
+  [[nodiscard]] std::uint32_t index_after_oldest(std::uint32_t steps) const noexcept {
+    return (position(head_.load(relaxed)) + steps) % Capacity;
+  }
+  [[nodiscard]] T peek(std::uint32_t index) const noexcept { return slots_[index].load(relaxed); }
+
   /// What the queue held at one moment.
   struct Mark {
     std::uint32_t drains = 0;

@@ -99,6 +99,9 @@ class Scheduler {
   Netpoller netpoller;
   Monitor monitor;
 
+  /// Two workers that are in each other's way must not both step aside.
+  alignas(64) Atomic<TimePoint> last_step_aside{};
+
   /// Threads of others that are between queueing a fiber and their last use of this object.
   alignas(64) Atomic<std::size_t> visitors{0};
 

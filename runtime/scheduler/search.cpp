@@ -25,7 +25,7 @@ Fiber* Worker::search(Processor& processor) noexcept {
   IdleCount& idle = scheduler.workers.idle;
   TimePoint now = real_now();
   if (!last_steal_paid(processor, now)) {
-    scheduler.monitor.note_bad_steal(now);
+    scheduler.monitor.calm.begin(now);
     search_.futile = true;
     return nullptr;
   }
@@ -41,7 +41,7 @@ Fiber* Worker::search(Processor& processor) noexcept {
     if (try_steal(processor, now)) {
       search_.stole_at = now;
       search_.switches_then = processor.switches.get();
-      search_.contention_then = contention_count();
+      search_.friction_then = friction();
       if (Fiber* fiber = processor.take()) return fiber;
     }
     if (Fiber* fiber = take_shared(processor, now)) return fiber;
@@ -65,6 +65,10 @@ bool Worker::try_steal(Processor& processor, TimePoint& now) noexcept {
   for (std::uint32_t i = 0; i < total && count < suspects.size(); ++i) {
     Processor& victim = *scheduler.processors[(first + i) % total];
     if (&victim == &processor || !victim.has_work()) continue;
+    if (!victim.is_worth_robbing(now)) {
+      search_.futile = true;
+      continue;
+    }
     suspects[count++] = {&victim, victim.mark()};
     if (victim.sharing() && processor.steal_from(victim, {}) != 0) return true;
   }
@@ -84,14 +88,13 @@ bool Worker::try_steal(Processor& processor, TimePoint& now) noexcept {
 }
 
 bool Worker::last_steal_paid(const Processor& processor, TimePoint now) noexcept {
-  constexpr Duration ample = 200us;        // Whatever kept it busy for this long has paid.
-  constexpr Duration cost_of_run = 400ns;  // The cache misses of running a fiber that another core made.
-  constexpr Duration cost_of_contention = 2us;
+  constexpr Duration ample = 200us;        // Past this, most of the fibers were not the stolen ones.
+  constexpr Duration cost_of_run = 800ns;  // The cache misses, on both cores, of moving a fiber.
 
   const Duration busy = now - std::exchange(search_.stole_at, {});
-  if (busy >= ample) return true;
-  const auto runs = static_cast<long>(processor.switches.get() - search_.switches_then);
-  return busy >= runs * cost_of_run + (contention_count() - search_.contention_then) * cost_of_contention;
+  const auto runs = busy >= ample ? 0 : static_cast<long>(processor.switches.get() - search_.switches_then);
+  // Its friction stands for as much again on the other core, and for the work that was left undone there.
+  return busy >= runs * cost_of_run + 3 * (friction() - search_.friction_then);
 }
 
 void Worker::stop_searching() noexcept {

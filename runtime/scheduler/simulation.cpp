@@ -60,7 +60,7 @@ std::optional<std::string> Simulation::run(const bool& done) noexcept {
   const sanitizer::Home home(worker_.home_flow, &scheduler);
   const ThreadFibers fibers{worker_.running, scheduler.bank.default_stacks};
   const FaultWatch fault_watch(&fibers);
-  const ThreadState callers_state = worker_.thread_state.save();
+  const ThreadState callers_state = worker_.thread_state.take();
   ramie_worker = &worker_;
   simulation_here = this;
   simulation_count.fetch_add(1, relaxed);
@@ -74,7 +74,7 @@ std::optional<std::string> Simulation::run(const bool& done) noexcept {
   simulation_count.fetch_sub(1, relaxed);
   simulation_here = nullptr;
   ramie_worker = nullptr;
-  worker_.thread_state.restore(callers_state);
+  worker_.thread_state.put_back(callers_state);
   return deadlock;
 }
 

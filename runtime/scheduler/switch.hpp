@@ -9,8 +9,8 @@
 
 namespace ramie::detail {
 
-/// Where every fiber's stack begins.
-[[noreturn]] void fiber_entry(Arrival transfer) noexcept;
+/// Where every fiber's stack begins. It never returns, which alone would have GCC optimise it for size.
+[[gnu::hot]] void fiber_entry(Arrival transfer) noexcept;
 
 /// Enters the lease from a fiber.
 inline Processor* enter_scheduler(Worker& worker) noexcept {
@@ -65,23 +65,19 @@ inline Worker& arrive(Arrival transfer) noexcept {
   return worker;
 }
 
-/// suspend() for a fiber that is supervised.
-Worker& suspend_via_home(Worker& worker, Fiber& fiber, Fiber* successor) noexcept;
+/// suspend() for a fiber that is supervised, or is throwing or handling an exception.
+void suspend_via_home(Worker& worker, Fiber& fiber, Fiber* successor) noexcept;
 
 /// From inside the lease: switches from the running `fiber`, which is queued or waiting, to `successor`.
-/// Returns outside the lease, on the worker that has resumed the fiber.
-[[gnu::always_inline]] inline Worker& suspend(Worker& worker, Fiber& fiber, Fiber* successor) noexcept {
-  const ThreadState saved = worker.thread_state.save();
-  Worker* resumer = nullptr;
-  if (fiber.supervised) [[unlikely]] {
-    resumer = &suspend_via_home(worker, fiber, successor);
-  } else {
-    worker.leaving = &fiber.resume_point;
-    resumer = &arrive(jump(context_for(worker, successor), &worker));
-  }
-  resumer->thread_state.restore(saved);
-  resumer->lease.leave();
-  return *resumer;
+/// Returns outside the lease, perhaps on another worker.
+[[gnu::always_inline]] inline void suspend(Worker& worker, Fiber& fiber, Fiber* successor) noexcept {
+  if (fiber.supervised || worker.thread_state.has_exceptions()) [[unlikely]]
+    return suspend_via_home(worker, fiber, successor);
+  const int error_number = worker.thread_state.error_number();
+  worker.leaving = &fiber.resume_point;
+  Worker& resumer = arrive(jump(context_for(worker, successor), &worker));
+  resumer.thread_state.error_number() = error_number;
+  resumer.lease.leave();
 }
 
 }  // namespace ramie::detail

@@ -22,7 +22,7 @@ Scope::Reach reach_of(const Waiter& waiter, const WaitReason& why) noexcept {
     if (successor == nullptr) return worker.lease.leave();
   }
   if (processor != nullptr && fiber.pinned_to == nullptr) [[likely]] {
-    processor->push_ready(fiber);
+    processor->push_ready(fiber, context_after_jump());
   } else {
     Scheduler::inject(fiber);
   }
@@ -30,6 +30,16 @@ Scope::Reach reach_of(const Waiter& waiter, const WaitReason& why) noexcept {
 }
 
 }  // namespace
+
+WaitStatus park_with_timer(Worker& worker, Processor* processor, Fiber& fiber, TimePoint deadline) noexcept {
+  Timers& timers = worker.scheduler.timers;
+  const std::size_t heap = worker.timer_heap;
+  timers.arm(heap, fiber, deadline);
+  suspend(worker, fiber, may_pick(worker, processor) ? processor->take() : nullptr);
+  const WaitStatus status = fiber.state.status();
+  if (status != WaitStatus::timed_out) timers.disarm(heap, fiber);
+  return status;
+}
 
 Waiter& Waiter::current() noexcept {
   if (Fiber* fiber = fiber_on(Worker::current())) [[likely]]

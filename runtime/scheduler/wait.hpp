@@ -31,17 +31,17 @@ inline void begin_plain(Fiber& fiber, const WaitReason& why) noexcept {
   fiber.state.open(why.cancellable ? 0 : WaitState::uncancellable);
 }
 
+/// The rest of park_fiber(), from inside the lease.
+WaitStatus park_with_timer(Worker& worker, Processor* processor, Fiber& fiber, TimePoint deadline) noexcept;
+
 /// Switches away from a fiber whose wait is open, until its claimer or its deadline makes it runnable.
 [[gnu::always_inline]] inline WaitStatus park_fiber(Worker& worker, Fiber& fiber,
                                                     TimePoint deadline) noexcept {
   Processor* processor = enter_scheduler(worker);
-  const std::size_t heap = worker.timer_heap;
-  if (deadline != no_deadline) worker.scheduler.timers.arm(heap, fiber, deadline);
-  Worker& resumer = suspend(worker, fiber, may_pick(worker, processor) ? processor->take() : nullptr);
-  const WaitStatus status = fiber.state.status();
-  if (deadline != no_deadline && status != WaitStatus::timed_out)
-    resumer.scheduler.timers.disarm(heap, fiber);
-  return status;
+  if (deadline != no_deadline) [[unlikely]]
+    return park_with_timer(worker, processor, fiber, deadline);
+  suspend(worker, fiber, may_pick(worker, processor) ? processor->take() : nullptr);
+  return fiber.state.status();
 }
 
 /// Waiter::park() for a fiber that is_plain().
@@ -82,7 +82,7 @@ struct Waited {
   return {self, self.park(deadline)};
 }
 
-/// WaitQueue::wait(), entered with `lock` held.
+/// WaitQueue::wait() as far as settle(), entered with `lock` held.
 [[gnu::always_inline]] inline WaitResult wait_in_queue(WaitQueue& queue, SpinLock& lock,
                                                        const WaitReason& why, TimePoint deadline,
                                                        void* payload, std::uint32_t note,
@@ -94,11 +94,7 @@ struct Waited {
     queue.push(waiter.node, end);
     lock.unlock();
   });
-  if (status != WaitStatus::woken) [[unlikely]] {
-    lock.lock();
-    queue.withdraw(self.node);
-  }
-  return {status, self.node.note};
+  return {status, status == WaitStatus::woken ? self.node.note : note};
 }
 
 /// Waiter::wake().
@@ -107,6 +103,7 @@ struct Waited {
     return ThreadWaiter::of(waiter).unblock();
   Fiber& fiber = Fiber::of(waiter);
   observe_wake(fiber);
+  prefetch_lines(fiber.resume_point.load(relaxed).context(), lines_to_resume);
   Worker* worker = Worker::current();
   if (fiber_on(worker) != nullptr && fiber.scheduler.load(relaxed) == &worker->scheduler &&
       fiber.pinned_to == nullptr) [[likely]] {

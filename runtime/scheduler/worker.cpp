@@ -25,6 +25,10 @@ struct ExitWatch {
   }
 };
 
+void ask_for_review() noexcept {
+  if (Worker* worker = Worker::current()) worker->ask(Worker::review);
+}
+
 }  // namespace
 
 Worker::Worker(Scheduler& owner) noexcept
@@ -44,12 +48,15 @@ void Worker::run() noexcept {
   ramie_worker = this;
   thread_state = ThreadStateSlots::of_this_thread();
   thread_id.store(this_thread_id(), relaxed);
+  lock_user.store(WorkerLockUser::join(ask_for_review), relaxed);
   scheduler.poller.serve_this_thread();
   follow_orders();
   do {
     while (Fiber* fiber = find_work()) resume(*fiber);
   } while (rest());
   supplies.close();
+  lock_user.store(nullptr, relaxed);
+  WorkerLockUser::leave();
   ramie_worker = nullptr;
 }
 
@@ -79,7 +86,10 @@ Fiber* Worker::choose() noexcept {
   Processor* processor = parked_lock_holders == 0 ? acquire_processor() : nullptr;
   if (processor == nullptr) return take_pinned();
 
-  if ((requests & review) != 0 || processor->review_due()) review_processor(*processor);
+  if ((requests & review) != 0 || processor->review_due()) {
+    review_processor(*processor);
+    if (is_in_the_way(last_review_) && try_step_aside(*processor, last_review_)) return nullptr;
+  }
   // Pinned fibers and the processor's take turns.
   pinned_ran_last_ = !pinned_ran_last_ && !pinned_ready_.empty();
   if (pinned_ran_last_) return take_pinned();

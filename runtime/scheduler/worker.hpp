@@ -13,6 +13,7 @@
 #include "runtime/fiber/thread_state.hpp"
 #include "runtime/locks/held_locks.hpp"
 #include "runtime/os/futex.hpp"
+#include "runtime/os/lock_user.hpp"
 #include "runtime/os/thread.hpp"
 #include "runtime/scheduler/lease.hpp"
 #include "runtime/scheduler/processor.hpp"
@@ -110,6 +111,8 @@ class alignas(128) Worker {
   /// The function of the running fiber while the Throttle counts it. Written inside the lease, or seizing it.
   Atomic<FiberCell::Body> hog{nullptr};
   Atomic<pid_t> thread_id{0};
+  /// Null without a thread. Others may only compare it.
+  Atomic<WorkerLockUser*> lock_user{nullptr};
   Counter homecomings;
 
   // Under the lock of the WorkerPool.
@@ -149,6 +152,11 @@ class alignas(128) Worker {
   bool last_steal_paid(const Processor& processor, TimePoint now) noexcept;
   void stop_searching() noexcept;
 
+  // step_aside.cpp
+  [[nodiscard]] Duration friction() const noexcept;
+  bool is_in_the_way(TimePoint now) noexcept;
+  bool try_step_aside(Processor& processor, TimePoint now) noexcept;
+
   SpinLock mailbox_lock_;
   FiberList mailbox_;
 
@@ -168,8 +176,14 @@ class alignas(128) Worker {
     Duration last_rest = 1s;
     TimePoint stole_at;
     std::uint64_t switches_then = 0;
-    std::uint32_t contention_then = 0;
+    Duration friction_then{0};
   } search_;
+
+  /// Where the stretch began over which its friction is judged.
+  struct Stretch {
+    TimePoint start;
+    Duration friction{0};
+  } stretch_;
 };
 
 /// A step of a small generator whose whole state is one word, scaled to `bound`.

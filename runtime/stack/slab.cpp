@@ -42,6 +42,8 @@ Stack Slot::stack(GuardKind guard) const noexcept {
 }
 
 std::unique_ptr<Slab> Slab::map(SlotLayout layout, std::size_t slots, Tops tops, std::size_t spare) noexcept {
+  if (tops == Tops::staggered)
+    layout.guard += page_size;  // An odd number of pages reaches every set of the TLB.
   const std::size_t size = slots * layout.stride() + page_table_span;  // With room to align the first slot.
   const Pages mapping = map_pages(size + spare);
   if (mapping.size == 0) return nullptr;

@@ -46,8 +46,8 @@ struct Slot {
 
 class Slab {
  public:
-  /// Where stacks start. Tops at one page offset all compete for a few cache sets; staggered ones may cost
-  /// a second page.
+  /// Where stacks start. Aligned tops all compete for a few sets of the caches and the TLB. Staggered ones
+  /// may cost a second page, and their blocks share a page table at each end.
   enum class Tops : std::uint8_t { staggered, aligned };
 
   /// Null if the system refuses the address space, or would have less than `spare` bytes of it left.

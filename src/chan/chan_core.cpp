@@ -19,6 +19,10 @@ constexpr WaitReason using_nil{"a nil or moved-from channel"};
 
 constexpr std::uint32_t as_note(Transfer transfer) { return static_cast<std::uint32_t>(transfer); }
 
+bool is_final(WaitResult result) {
+  return result.status == WaitStatus::woken && result.note != as_note(Transfer::retry);
+}
+
 Transfer wait_on_nil(Patience patience) {
   if (patience.is_none()) return Transfer::none;
   const Clock::time_point deadline = patience.deadline();
@@ -37,52 +41,66 @@ struct LetGo {
 Transfer ChanCore::transfer(ChanCore* channel, ChanSide direction, void* data, Patience patience) {
   if (channel == nullptr) return wait_on_nil(patience);
   schedule_point();
-  channel->lock_.lock();
-  return direction == ChanSide::send ? channel->send_locked(data, patience)
-                                     : channel->receive_locked(data, patience);
+  SpinLock& held = channel->lock_.take();
+  return direction == ChanSide::send ? channel->send_locked(held, data, patience)
+                                     : channel->receive_locked(held, data, patience);
 }
 
-[[gnu::always_inline]] inline Transfer ChanCore::transfer_locked(ChanSide direction, void* data,
-                                                                 Patience patience) {
-  std::unique_ptr<ChanCore, LetGo> held;  // Outlives `locked`, because letting go takes the lock.
-  Locked locked(lock_, Locked::already_held);
-  const WaitReason& why = direction == ChanSide::send ? sending : receiving;
-  for (;;) {
-    const Transfer made =
-        direction == ChanSide::send ? attempt_send(locked, data) : attempt_receive(locked, data);
-    if (made != Transfer::none) return made;
-    if (patience.is_none()) return Transfer::none;
+[[gnu::always_inline]] inline WaitResult ChanCore::wait(SpinLock& held, ChanSide direction, void* data,
+                                                        Clock::time_point until, QueueEnd end) noexcept {
+  return wait_in_queue(join(direction), held, direction == ChanSide::send ? sending : receiving, until, data,
+                       0, end);
+}
 
-    const Clock::time_point deadline = patience.deadline();
-    const bool until_due = due_ <= deadline;
-    const WaitResult result =
-        wait_in_queue(join(direction), locked.hand_over(), why, std::min(due_, deadline), data, 0,
-                      held ? QueueEnd::front : QueueEnd::back);
-    if (result.status == WaitStatus::woken) [[likely]] {
-      if (result.note != as_note(Transfer::retry)) return static_cast<Transfer>(result.note);
-      lock_.lock();
+[[gnu::always_inline]] inline Transfer ChanCore::transfer_locked(SpinLock& held, ChanSide direction,
+                                                                 void* data, Patience patience) {
+  Locked locked(held, Locked::already_held);
+  const Transfer made =
+      direction == ChanSide::send ? attempt_send(locked, data) : attempt_receive(locked, data);
+  if (made != Transfer::none || patience.is_none()) return made;
+
+  const Clock::time_point deadline = patience.deadline();
+  const bool until_due = due_ <= deadline;
+  const WaitResult result =
+      wait(locked.hand_over(), direction, data, std::min(due_, deadline), QueueEnd::back);
+  if (is_final(result)) [[likely]]
+    return static_cast<Transfer>(result.note);
+  return persist(result, direction, data, deadline, until_due);
+}
+
+// Goes on after a wait that no partner and no close has ended.
+[[gnu::noinline]] Transfer ChanCore::persist(WaitResult result, ChanSide direction, void* data,
+                                             Clock::time_point deadline, bool until_due) {
+  std::unique_ptr<ChanCore, LetGo> kept;
+  do {
+    Locked locked(lock_);
+    if (result.status == WaitStatus::woken) {
       --holds_;  // The waker's.
+    } else {
+      waiters(direction).withdraw(Waiter::current().node);
     }
-    locked.adopt(lock_);
-    if (!held) {
+    if (!kept) {
       hold();
-      held.reset(this);
+      kept.reset(this);
     }
     if (result.status == WaitStatus::timed_out && !until_due) return Transfer::none;
     if (result.status == WaitStatus::cancelled) {
       locked.unlock();
       throw_cancelled();
     }
-    patience = Patience::until(deadline);
-  }
+    if (const Transfer made = attempt(locked, direction, data); made != Transfer::none) return made;
+    until_due = due_ <= deadline;
+    result = wait(locked.hand_over(), direction, data, std::min(due_, deadline), QueueEnd::front);
+  } while (!is_final(result));
+  return static_cast<Transfer>(result.note);
 }
 
-Transfer ChanCore::send_locked(void* value, Patience patience) {
-  return transfer_locked(ChanSide::send, value, patience);
+Transfer ChanCore::send_locked(SpinLock& held, void* value, Patience patience) {
+  return transfer_locked(held, ChanSide::send, value, patience);
 }
 
-Transfer ChanCore::receive_locked(void* slot, Patience patience) {
-  return transfer_locked(ChanSide::receive, slot, patience);
+Transfer ChanCore::receive_locked(SpinLock& held, void* slot, Patience patience) {
+  return transfer_locked(held, ChanSide::receive, slot, patience);
 }
 
 Transfer ChanCore::attempt(Locked& locked, ChanSide direction, void* data) {

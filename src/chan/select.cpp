@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -39,18 +40,21 @@ struct Choice {
 
 Choice try_a_likely_case(std::span<const SelectCase> cases) {
   if (cases.size() > inline_cases) return {};
-  std::array<const SelectCase*, inline_cases> likely;  // NOLINT(*-member-init): only `count` are read.
+  std::uint32_t likely = 0;  // A bit for each case.
   std::uint32_t count = 0;
-  for (const SelectCase& each : cases) {
-    if (each.channel != nullptr) [[likely]] {
-      likely[count] = &each;
-      count += each.channel->worth_trying(each.direction) ? 1 : 0;
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    if (const SelectCase& each = cases[i]; each.channel != nullptr) [[likely]] {
+      const std::uint32_t worth = each.channel->worth_trying(each.direction) ? 1 : 0;
+      likely |= worth << i;
+      count += worth;
     } else if (each.kind == SelectCase::Kind::deadline) {
       return {};  // It may be ready too, and would get less than its share.
     }
   }
   if (count == 0) return {};
-  const SelectCase& drawn = *likely[count == 1 ? 0 : random_below(count)];
+  for (std::uint32_t skipped = count == 1 ? 0 : random_below(count); skipped != 0; --skipped)
+    likely &= likely - 1;
+  const SelectCase& drawn = cases[std::countr_zero(likely)];
   Locked locked(drawn.channel->lock());
   const Transfer transfer = drawn.channel->attempt(locked, drawn.direction, drawn.data);
   if (transfer == Transfer::none) drawn.channel->refresh_hints();
@@ -120,7 +124,7 @@ class Selection {
   Choice carry_out(const SelectCase& ready) {
     locks_.unlock(ready.channel);
     if (ready.channel == nullptr) return {&ready, Transfer::done};
-    Locked locked(ready.channel->lock(), Locked::already_held);
+    Locked locked(ready.channel->lock().spin_lock(), Locked::already_held);
     return {&ready, ready.channel->attempt(locked, ready.direction, ready.data)};
   }
 
@@ -214,12 +218,17 @@ class Selection {
   bool holding_ = false;
 };
 
+/// Out of line, so that a select with a ready case sets up none of it.
+[[gnu::noinline]] Choice visit_every_case(std::span<const SelectCase> cases) {
+  return Selection(cases).run();
+}
+
 }  // namespace
 
 std::size_t choose(const SelectCase* cases, std::size_t count) {
   schedule_point();
   Choice choice = try_a_likely_case({cases, count});
-  if (!choice.is_made()) choice = Selection({cases, count}).run();
+  if (!choice.is_made()) choice = visit_every_case({cases, count});
   if (choice.transfer == Transfer::closed && choice.winner->direction == ChanSide::send)
     throw_channel_closed();
   return static_cast<std::size_t>(choice.winner - cases);

@@ -25,13 +25,9 @@ class Progress {
   [[nodiscard]] std::size_t total() const noexcept { return total_; }
 
   [[nodiscard]] long write_once() const noexcept {
-    std::array<iovec, 64> batch;  // 1 KiB of stack; more parts than this take another call.
-    const std::size_t count = std::min(parts_.size(), batch.size());
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::size_t sent = i == 0 ? offset_ : 0;
-      batch[i] = {const_cast<char*>(parts_[i].data()) + sent, parts_[i].size() - sent};
-    }
-    return detail::write_once(descriptor_, {batch.data(), count});
+    if (parts_.size() != 1) return write_several();
+    iovec only = rest_of(0);
+    return detail::write_once(descriptor_, {&only, 1});
   }
 
   void advance(std::size_t count) noexcept {
@@ -43,6 +39,19 @@ class Progress {
   }
 
  private:
+  [[nodiscard]] iovec rest_of(std::size_t part) const noexcept {
+    const std::size_t sent = part == 0 ? offset_ : 0;
+    return {const_cast<char*>(parts_[part].data()) + sent, parts_[part].size() - sent};
+  }
+
+  /// A frame of its own, which spares the usual write some cache lines.
+  [[nodiscard, gnu::noinline]] long write_several() const noexcept {
+    std::array<iovec, 64> batch;  // 1 KiB of stack; more parts than this take another call.
+    const std::size_t count = std::min(parts_.size(), batch.size());
+    for (std::size_t i = 0; i < count; ++i) batch[i] = rest_of(i);
+    return detail::write_once(descriptor_, {batch.data(), count});
+  }
+
   detail::Descriptor& descriptor_;
   std::span<const Bytes> parts_;
   /// Into the first of the parts.

@@ -12,9 +12,6 @@ namespace {
 constexpr WaitReason starting{"TaskGroup::go, at the group's limit"};
 constexpr WaitReason draining{.text = "the cancelled children of a group", .cancellable = false};
 
-// Leaves room above for the small steps that add() does not check.
-constexpr std::int64_t max_count = std::int64_t{1} << 60;
-
 // Enough to show a pattern; a million children that fail alike must not keep a million exceptions.
 constexpr int max_failures = 16;
 
@@ -24,40 +21,18 @@ void unlink(Child& child) noexcept {
   child.link = nullptr;
 }
 
-void check_step(std::int64_t count, std::int64_t delta) {
-  if (delta < -count) {
-    throw std::logic_error("negative WaitGroup count: done() was called more often than add()");
-  }
-  if (delta > max_count - count) throw std::logic_error("WaitGroup count overflow: add() was given too much");
-}
-
 }  // namespace
 
-void Group::add_checked(std::int64_t delta) {
-  std::int64_t count = count_.load(relaxed);
-  for (;;) {
-    check_step(count / unit, delta);
-    const std::int64_t next = count + delta * unit;
-    if (next != watched) {
-      if (count_.compare_exchange_weak(count, next, release, relaxed)) return;
-      continue;
-    }
-    WakeList woken;
-    const Locked locked(guard_);
-    if (count_.compare_exchange_strong(count, 0, acq_rel, relaxed)) return claim_ready(woken);
+void Group::add_to_a_bound(SpinLock& guard, std::int64_t delta) {
+  WakeList woken;
+  Locked locked(guard, Locked::already_held);
+  if (delta != -count_) {
+    locked.unlock();
+    throw std::logic_error(delta < 0 ? "negative WaitGroup count: done() was called more often than add()"
+                                     : "WaitGroup count overflow: add() was given too much");
   }
-}
-
-/// If it is the count that holds the group up, has the last done() come to the guard.
-bool Group::settled() noexcept {
-  if (size_ != 0) return false;
-  std::int64_t count = count_.load(acquire);
-  while (count >= unit) {
-    if ((count & watched) != 0) return false;
-    // A failure may have seen the last done().
-    if (count_.compare_exchange_weak(count, count | watched, acquire, acquire)) return false;
-  }
-  return true;
+  count_ = 0;
+  claim_ready(woken);
 }
 
 bool Group::take_seat() noexcept {
@@ -105,7 +80,7 @@ WaitStatus Group::wait(const WaitReason& why) noexcept {
   for (const WaitReason* reason = &why;; reason = &draining) {
     {
       Locked locked(guard_);
-      if (settled() || waiters_.wait(locked, *reason).status == WaitStatus::woken) {
+      if (settled() || waiters_.wait(guard_, locked, *reason).status == WaitStatus::woken) {
         return reason == &why ? WaitStatus::woken : WaitStatus::cancelled;
       }
     }
@@ -163,7 +138,7 @@ void Group::reserve() {
   schedule_point();
   {
     Locked locked(guard_);
-    if (take_seat() || starters_.wait(locked, starting).status == WaitStatus::woken) return;
+    if (take_seat() || starters_.wait(guard_, locked, starting).status == WaitStatus::woken) return;
   }
   cancel();
   throw_cancelled();

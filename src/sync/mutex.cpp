@@ -1,5 +1,5 @@
-// While waiters are queued, either the state is `held_and_awaited` or one of them has been woken and will
-// see to the rest. In the second case the running fibers lock and unlock at full speed.
+// While waiters are queued, either the lock is held or one of them has been woken and will see to the rest.
+// In the second case the running fibers lock and unlock at full speed.
 
 #include <ramie/mutex.hpp>
 
@@ -26,55 +26,35 @@ bool is_starving(std::uint32_t losses) { return losses >= losses_before_hand_off
 bool Mutex::lock_contended(Clock::time_point deadline) noexcept {
   // One more try, not a loop: that outlasts a chance collision, but when two cores hammer the lock one of
   // them soon parks and leaves the cache line to the other.
-  if (state_.load(relaxed) != State::held_and_awaited && spinning_can_help()) {
-    pause_briefly();
-    if (change(State::free, State::held, acquire)) return true;
-  }
-  for (std::uint32_t losses = 0;; ++losses) {
+  bool may_spin = spinning_can_help();
+  for (std::uint32_t losses = 0;;) {
     Locked locked(guard_);
     if (losses > 0) waking_ = false;
-    if (take_or_ask_for_wake()) return true;
+    if (!std::exchange(held_, true)) return true;
+    if (std::exchange(may_spin, false) && waiters_.empty()) {
+      locked.unlock();
+      pause_briefly();
+      continue;
+    }
     const QueueEnd end = losses > 0 ? QueueEnd::front : QueueEnd::back;
-    if (waiters_.wait(locked, locking, deadline, nullptr, losses, end).status != WaitStatus::woken)
+    if (waiters_.wait(guard_, locked, locking, deadline, losses, end).status != WaitStatus::woken)
       return false;
-    if (is_starving(losses)) return true;
+    if (is_starving(losses++)) return true;
   }
 }
 
-bool Mutex::take_or_ask_for_wake() noexcept {
-  const State taken = waking_ || waiters_.empty() ? State::held : State::held_and_awaited;
-  for (;;) {
-    const State state = state_.load(relaxed);
-    if (state == State::free) {
-      if (change(State::free, taken, acquire)) return true;
-    } else if (waking_ || state == State::held_and_awaited ||
-               change(State::held, State::held_and_awaited, relaxed)) {
-      return false;
-    }
+void Mutex::pass_on(SpinLock& guard) {
+  WakeList woken;
+  Locked locked(guard, Locked::already_held);
+  if (!held_) {
+    locked.unlock();
+    throw std::logic_error("unlock of an unlocked Mutex: each unlock() needs a lock() before it");
   }
-}
-
-void Mutex::unlock_contended() {
-  // With nobody to wake, the guard is let go before the lock: the next owner may destroy the mutex.
-  do {
-    if (state_.load(relaxed) == State::free) {
-      throw std::logic_error("unlock of an unlocked Mutex: each unlock() needs a lock() before it");
-    }
-    if (Waiter* waiter = pass_on()) return waiter->wake();
-  } while (!change(State::held, State::free, release));
-}
-
-/// Gives the lock up for the oldest waiter, and returns it. If there is none, the lock stays held.
-Waiter* Mutex::pass_on() noexcept {
-  const Locked locked(guard_);
-  const WaitNode* node = waiters_.claim_one();
-  if (node != nullptr && !is_starving(node->note)) {
-    waking_ = true;
-    state_.store(State::free, release);
-  } else if (waiters_.empty()) {
-    state_.store(State::held, relaxed);
-  }
-  return node != nullptr ? node->waiter : nullptr;
+  WaitNode* node = waiters_.claim_one();
+  held_ = node != nullptr && is_starving(node->note);
+  if (node == nullptr) return;
+  waking_ = !held_;
+  woken.add(*node);
 }
 
 }  // namespace ramie

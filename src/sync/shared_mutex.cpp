@@ -1,5 +1,6 @@
-// Readers only touch the ReaderCount while it is open. A writer closes it, and from then on the readers
-// that are in report under the guard as they leave; the last one hands the lock to the writer.
+// Readers count themselves under the guard, or from an overlap until the next writer, in stripes. A writer
+// closes the lock, and from then on the readers that are in report under the guard; the last one hands the
+// lock to the writer.
 //
 // A writer that leaves wakes the readers to try again, instead of letting them in: a reader that held the
 // lock from a run queue would stop the next writer, and with it everybody, until its turn came.
@@ -7,7 +8,6 @@
 #include <ramie/shared_mutex.hpp>
 
 #include <stdexcept>
-#include <utility>
 
 #include "runtime/os/fatal.hpp"
 #include "src/sync/spin.hpp"
@@ -41,7 +41,7 @@ SharedMutex::~SharedMutex() {
 bool SharedMutex::try_write() noexcept {
   if (!closed_) {
     closed_ = true;
-    holders_ = running_.close();
+    holders_ += stripes_.close();
     if (holders_ < 0) fatal(unmatched_reader);
   }
   writer_next_ = writing_ || holders_ != 0;
@@ -72,7 +72,8 @@ bool SharedMutex::lock_before(Clock::time_point deadline) noexcept {
   {
     WakeList woken;
     Locked locked(guard_);
-    if (try_write() || next_writer_.wait(locked, writing, deadline).status == WaitStatus::woken) return true;
+    if (try_write() || next_writer_.wait(guard_, locked, writing, deadline).status == WaitStatus::woken)
+      return true;
     writer_next_ = false;
     if (!writing_) release_readers(woken);
   }
@@ -109,45 +110,39 @@ void SharedMutex::release_readers(WakeList& woken) noexcept {
     if (is_starving_reader(node->note)) ++holders_;
     woken.add(*node);
   }
-  if (writer_next_) return;
-  closed_ = false;
-  running_.open(std::exchange(holders_, 0));
+  closed_ = writer_next_;
 }
 
 bool SharedMutex::lock_shared_contended(Clock::time_point deadline) noexcept {
   for (std::uint32_t losses = 0;; ++losses) {
-    for (int spin = 0; spin < spins; ++spin) {
-      if (running_.looks_open() && ReaderCount::is_open(running_.arrive())) return true;
-      if (!spinning_can_help()) break;
+    for (int spin = 0; spin < spins && spinning_can_help(); ++spin) {
       pause_briefly();
+      if (try_lock_shared()) return true;
     }
     Locked locked(guard_);
-    if (!closed_) return ReaderCount::is_open(running_.arrive());
-    if (readers_.wait(locked, reading, deadline, nullptr, losses).status != WaitStatus::woken) return false;
+    if (!closed_) {
+      ++holders_;
+      return true;
+    }
+    if (readers_.wait(guard_, locked, reading, deadline, losses).status != WaitStatus::woken) return false;
     if (is_starving_reader(losses)) return true;
   }
 }
 
-void SharedMutex::unlock_shared_contended(ReaderCount::Departure departure) {
-  // If the writer has given up meanwhile, it has put this reader back in the count.
-  for (; departure == ReaderCount::Departure::closed; departure = running_.depart()) {
-    WakeList woken;
-    const Locked locked(guard_);
-    if (!closed_) continue;
-    if (holders_ == 0) throw std::logic_error(unmatched_reader);
-    --holders_;
-    return hand_to_writer(woken);
-  }
-  if (departure == ReaderCount::Departure::unmatched) {
-    running_.undo_departure();
+void SharedMutex::depart_under(SpinLock& guard) {
+  WakeList woken;
+  Locked locked(guard, Locked::already_held);
+  if (holders_ == 0) holders_ = stripes_.close();  // They were opening just as this reader came or left.
+  if (holders_ <= 0) {
+    locked.unlock();
     throw std::logic_error(unmatched_reader);
   }
+  --holders_;
+  hand_to_writer(woken);
 }
 
 void SharedMutex::spread_readers() noexcept {
-  if (procs() == 1) return;
-  const Locked locked(guard_);
-  if (!closed_) running_.add_stripes();
+  if (procs() != 1) stripes_.open();
 }
 
 }  // namespace ramie

@@ -62,13 +62,15 @@ class Backoff {
   static void pause(const rl::debug_info& site = model::here()) { rl::yield(1, site); }
 };
 
+inline void light_barrier(const rl::debug_info& site = model::here()) {
+  const rl::memory_order order = model::order_at(site, model::Access::fence, seq_cst);
+  if (order != relaxed) rl::atomic_thread_fence(order, site);
+}
+
 /// The two halves are what their contract says they amount to: two seq_cst fences.
 class SplitBarrier {
  public:
-  static void light(const rl::debug_info& site = model::here()) {
-    const rl::memory_order order = model::order_at(site, model::Access::fence, seq_cst);
-    if (order != relaxed) rl::atomic_thread_fence(order, site);
-  }
+  static void light(const rl::debug_info& site = model::here()) { light_barrier(site); }
 
   /// The kernel may refuse.
   static bool heavy(const rl::debug_info& site = model::here()) {

@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "tests/model/bias_model.hpp"
 #include "tests/model/lease_model.hpp"
 #include "tests/model/run_queue_model.hpp"
 #include "tests/model/wait_state_model.hpp"
@@ -53,7 +54,8 @@ int main(int argc, char** argv) {
     if (protocol == "wake_up") return check<WakeUpModel>(executions);
     if (protocol == "wait_state") return check<WaitStateModel>(executions);
     if (protocol == "lease") return check<LeaseModel>(executions);
+    if (protocol == "bias") return check<BiasModel>(executions);
   }
-  std::fputs("usage: model_check run_queue|wake_up|wait_state|lease [EXECUTIONS]\n", stderr);
+  std::fputs("usage: model_check run_queue|wake_up|wait_state|lease|bias [EXECUTIONS]\n", stderr);
   return 2;
 }

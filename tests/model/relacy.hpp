@@ -5,6 +5,7 @@
 // What the checks and the checked headers use must come first.
 #include <algorithm>
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstdio>

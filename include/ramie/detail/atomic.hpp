@@ -20,6 +20,9 @@ inline constexpr auto release = std::memory_order_release;
 inline constexpr auto acq_rel = std::memory_order_acq_rel;
 inline constexpr auto seq_cst = std::memory_order_seq_cst;
 
+/// The free half of a fence whose other half is the kernel's: see runtime/os/barrier.hpp.
+inline void light_barrier() noexcept { std::atomic_signal_fence(seq_cst); }
+
 /// Paces a loop that waits for another thread: it spins, then gives the core away.
 class Backoff {
  public:

@@ -97,7 +97,7 @@ class ChanCore {
   [[nodiscard]] bool closed() noexcept;
   [[nodiscard]] std::size_t size() noexcept;
   [[nodiscard]] std::size_t capacity() const noexcept { return capacity_; }
-  [[nodiscard]] SpinLock& lock() noexcept { return lock_; }
+  [[nodiscard]] BiasedLock& lock() noexcept { return lock_; }
 
   /// A hint, which is true at least while the channel stays ready.
   [[nodiscard]] bool worth_trying(ChanSide direction) const noexcept {
@@ -117,9 +117,9 @@ class ChanCore {
   /// Sends or receives without waiting. It keeps the lock only if it returns `none`.
   Transfer attempt(Locked& locked, ChanSide direction, void* data);
 
-  /// transfer(), entered with the lock, which it releases.
-  Transfer send_locked(void* value, Patience patience);
-  Transfer receive_locked(void* slot, Patience patience);
+  /// transfer(), entered with the lock taken as `held`, which it releases.
+  Transfer send_locked(SpinLock& held, void* value, Patience patience);
+  Transfer receive_locked(SpinLock& held, void* slot, Patience patience);
 
   /// The queue for a waiter to join.
   [[nodiscard]] WaitQueue& join(ChanSide direction) noexcept {
@@ -157,7 +157,7 @@ class ChanCore {
   void recall_receivers(WakeList& woken) noexcept;
 
   // The lock guards everything but `capacity_` and `handles_`.
-  SpinLock lock_;
+  BiasedLock lock_;
   bool closed_ = false;
   /// Each is set whenever that operation may be ready for a reason that `size_` does not show.
   Glanceable<bool> may_send_;
@@ -174,7 +174,11 @@ class ChanCore {
  private:
   [[nodiscard]] bool is_due() const noexcept { return due_ != no_deadline && due_ <= Clock::now(); }
 
-  Transfer transfer_locked(ChanSide direction, void* data, Patience patience);
+  Transfer transfer_locked(SpinLock& held, ChanSide direction, void* data, Patience patience);
+  WaitResult wait(SpinLock& held, ChanSide direction, void* data, Clock::time_point until,
+                  QueueEnd end) noexcept;
+  Transfer persist(WaitResult result, ChanSide direction, void* data, Clock::time_point deadline,
+                   bool until_due);
   Transfer attempt_send(Locked& locked, void* value);
   Transfer attempt_receive(Locked& locked, void* slot);
   void meet(Locked& locked, WaitNode& partner, ChanSide direction, void* data);

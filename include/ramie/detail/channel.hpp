@@ -30,12 +30,12 @@ class alignas(alignof(T) > alignof(ChanCore) ? alignof(T) : alignof(ChanCore)) C
       return transfer(core, ChanSide::send, std::addressof(value), patience);
     auto& self = static_cast<Channel&>(*core);
     schedule_point();
-    self.lock_.lock();
+    SpinLock& held = self.lock_.take();
     if (self.size_ == self.capacity_ || !self.receivers_.empty() || self.closed_) {
-      return self.send_locked(std::addressof(value), patience);
+      return self.send_locked(held, std::addressof(value), patience);
     }
     self.Channel::push(std::addressof(value));
-    self.lock_.unlock();
+    held.unlock();
     return Transfer::done;
   }
 
@@ -44,12 +44,12 @@ class alignas(alignof(T) > alignof(ChanCore) ? alignof(T) : alignof(ChanCore)) C
       return transfer(core, ChanSide::receive, std::addressof(slot), patience);
     auto& self = static_cast<Channel&>(*core);
     schedule_point();
-    self.lock_.lock();
+    SpinLock& held = self.lock_.take();
     if (self.size_ == 0 || !self.senders_.empty()) {
-      return self.receive_locked(std::addressof(slot), patience);
+      return self.receive_locked(held, std::addressof(slot), patience);
     }
     self.Channel::pop(std::addressof(slot));
-    self.lock_.unlock();
+    held.unlock();
     return Transfer::done;
   }
 

@@ -1,7 +1,8 @@
 #pragma once
 
 // What WaitGroup, TaskGroup and the parallel loops share: a count, a set of child fibers, and a wait for both
-// to run out. Whoever settles a group touches it last by one atomic write, so a waiter may then destroy it.
+// to run out. Whoever settles a group touches it last by releasing its guard, so a waiter may then destroy
+// it.
 
 #include <cstddef>
 #include <cstdint>
@@ -48,21 +49,16 @@ class Group {
   /// Throws `std::logic_error`, and changes nothing, if the count would be negative or overflow.
   void add(std::int64_t delta) {
     schedule_point();
-    if (delta > 0 && delta <= small_step) [[likely]] {
-      count_.fetch_add(delta * unit, relaxed);
+    SpinLock& guard = guard_.take();
+    if (delta > -count_ && delta <= max_count - count_) [[likely]] {
+      count_ += delta;
+      guard.unlock();
     } else {
-      add_checked(delta);
+      add_to_a_bound(guard, delta);
     }
   }
 
-  void done() {
-    schedule_point();
-    std::int64_t count = count_.load(relaxed);
-    const bool plain = count >= unit && count != (unit | watched);
-    // Publishes the caller's work to settled().
-    if (!plain || !count_.compare_exchange_weak(count, count - unit, release, relaxed)) [[unlikely]]
-      add_checked(-1);
-  }
+  void done() { add(-1); }
 
   /// Launches a draft as a child. Discards the draft if copying `f` throws.
   template <OnError on_error, class F>
@@ -101,25 +97,22 @@ class Group {
   void leave(Child& child) noexcept;
 
  private:
-  /// In `count_`: whoever brings the count to zero has to do so under the guard, and wake the waiters.
-  static constexpr std::int64_t watched = 1;
-  static constexpr std::int64_t unit = 2;
-  /// No program lives long enough to overflow the count by steps of this size.
-  static constexpr std::int64_t small_step = 16;
+  static constexpr std::int64_t max_count = std::int64_t{1} << 60;
 
-  void add_checked(std::int64_t delta);
+  /// Entered with the guard, which it releases.
+  void add_to_a_bound(SpinLock& guard, std::int64_t delta);
   void adopt(Child& child, Seat seat) noexcept;
   void reset_and_throw();
 
   // These need the guard.
-  bool settled() noexcept;
+  [[nodiscard]] bool settled() const noexcept { return size_ == 0 && count_ == 0; }
   bool take_seat() noexcept;
   void claim_ready(WakeList& woken) noexcept;
 
-  SyncAtomic<std::int64_t> count_{0};
-  SpinLock guard_;
+  BiasedLock guard_;
 
   // Written under the guard.
+  std::int64_t count_ = 0;
   Atomic<bool> cancelled_{false};
   Atomic<std::size_t> limit_{no_limit};
   /// Live children and reserved seats.

@@ -1,10 +1,10 @@
 #pragma once
 
-// The waiters of one primitive, oldest first. Every call needs the SpinLock that guards the primitive.
+// The waiters of one primitive, oldest first. Every call needs the lock that guards the primitive.
 
 #include <cstdint>
 
-#include <ramie/detail/spin_lock.hpp>
+#include <ramie/detail/biased_lock.hpp>
 #include <ramie/detail/waiter.hpp>
 
 namespace ramie::detail {
@@ -66,9 +66,22 @@ class WaitQueue {
   WaitResult wait(Locked& locked, const WaitReason& why, Clock::time_point deadline = no_deadline,
                   void* payload = nullptr, std::uint32_t note = 0, QueueEnd end = QueueEnd::back) noexcept {
     SpinLock& lock = locked.hand_over();
-    const WaitResult result = wait_locked(lock, why, deadline, payload, {note, end});
-    if (result.status != WaitStatus::woken) [[unlikely]]
-      locked.adopt(lock);
+    return settle(lock, locked, wait_locked(lock, why, deadline, payload, {note, end}));
+  }
+
+  /// The same under a BiasedLock, which `locked` holds.
+  WaitResult wait(BiasedLock& lock, Locked& locked, const WaitReason& why,
+                  Clock::time_point deadline = no_deadline, std::uint32_t note = 0,
+                  QueueEnd end = QueueEnd::back) noexcept {
+    return settle(lock, locked, wait_locked(locked.hand_over(), why, deadline, nullptr, {note, end}));
+  }
+
+  /// The end of a wait on the caller's own node: unless it was woken, takes `lock` again and withdraws.
+  WaitResult settle(ShortLock auto& lock, Locked& locked, WaitResult result) noexcept {
+    if (result.status != WaitStatus::woken) [[unlikely]] {
+      locked.adopt(lock.take());
+      withdraw(Waiter::current().node);
+    }
     return result;
   }
 
