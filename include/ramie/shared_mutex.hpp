@@ -17,7 +17,6 @@ class SharedMutex {
   constexpr SharedMutex() noexcept = default;
   SharedMutex(const SharedMutex&) = delete;
   SharedMutex& operator=(const SharedMutex&) = delete;
-  ~SharedMutex();
 
   void lock() noexcept { lock_before(no_deadline); }
   bool try_lock() noexcept;

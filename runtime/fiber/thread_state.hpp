@@ -41,6 +41,9 @@ class ThreadStateSlots {
     error_number() = state.error_number;
   }
 
+  /// For a fiber that has ended, and may have left a handler by longjmp().
+  void drop_exceptions() const noexcept { *exceptions_ = {}; }
+
   [[nodiscard]] bool has_exceptions() const noexcept {
     return (reinterpret_cast<std::uintptr_t>(exceptions_->caught) | exceptions_->uncaught) != 0;
   }

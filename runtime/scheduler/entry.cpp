@@ -46,6 +46,7 @@ void fiber_entry(Arrival transfer) noexcept {
     StackPool* own_stacks = run_body(*fiber);
 
     worker = Worker::current();
+    worker->thread_state.drop_exceptions();
     Processor* processor = enter_scheduler(*worker);
     sanitizer::Flow* flow = supervised ? std::exchange(fiber->flow, nullptr) : nullptr;
     if (own_stacks == nullptr) [[likely]]

@@ -75,6 +75,7 @@ WaitStatus call(Worker& worker, Fiber& joiner, Fiber& task) noexcept {
   enter_scheduler(last);
   last.running.store(&joiner, relaxed);
   last.lease.leave();
+  last.thread_state.drop_exceptions();
   last.thread_state.put_back(thread_state);
   float_state.load();
   last.supplies.give_stack(task.stack);

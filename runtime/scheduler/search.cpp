@@ -91,6 +91,7 @@ bool Worker::last_steal_paid(const Processor& processor, TimePoint now) noexcept
   constexpr Duration ample = 200us;        // Past this, most of the fibers were not the stolen ones.
   constexpr Duration cost_of_run = 800ns;  // The cache misses, on both cores, of moving a fiber.
 
+  if (search_.stole_at == TimePoint{}) return true;
   const Duration busy = now - std::exchange(search_.stole_at, {});
   const auto runs = busy >= ample ? 0 : static_cast<long>(processor.switches.get() - search_.switches_then);
   // Its friction stands for as much again on the other core, and for the work that was left undone there.

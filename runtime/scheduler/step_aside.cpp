@@ -2,6 +2,7 @@
 // one core as on two, so a worker that loses most of its time to another's locks gives that one its fibers.
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/os/spin.hpp"
 #include "runtime/scheduler/scheduler.hpp"
@@ -23,17 +24,22 @@ Duration Worker::friction() const noexcept {
   return user != nullptr ? user->friction : 0ns;
 }
 
-bool Worker::is_in_the_way(TimePoint now) noexcept {
+const LockUser* Worker::obstructed_rival(TimePoint now) noexcept {
+  WorkerLockUser* user = lock_user.load(relaxed);
+  if (user == nullptr) return nullptr;
   const Duration length = now - stretch_.start;
-  const Duration lost = friction() - stretch_.friction;
+  const Duration lost = user->friction - stretch_.friction;
   const bool is_notable = lost >= WorkerLockUser::notable_friction;
-  if (is_notable || length >= longest_stretch) stretch_ = {now, friction()};
-  return is_notable && 2 * lost >= length;
+  if (!is_notable && length < longest_stretch) return nullptr;
+  stretch_ = {now, user->friction};
+  const LockUser* rival = std::exchange(user->rival, nullptr);
+  return is_notable && 2 * lost >= length ? rival : nullptr;
 }
 
 bool Worker::try_step_aside(Processor& processor, TimePoint now) noexcept {
-  if (!pinned_ready_.empty()) return false;
-  const auto is_rivals = [rival = lock_user.load(relaxed)->rival](const auto& each) {
+  const LockUser* rival = obstructed_rival(now);
+  if (rival == nullptr || !pinned_ready_.empty()) return false;
+  const auto is_rivals = [rival](const auto& each) {
     const Worker* holder = each->holder.load(acquire);
     return holder != nullptr && holder->lock_user.load(relaxed) == rival;
   };
@@ -53,6 +59,7 @@ bool Worker::try_step_aside(Processor& processor, TimePoint now) noexcept {
   }
   refuge.togetherness.begin(now);
   search_.futile = true;
+  search_.stole_at = {};
   return true;
 }
 

@@ -88,7 +88,7 @@ Fiber* Worker::choose() noexcept {
 
   if ((requests & review) != 0 || processor->review_due()) {
     review_processor(*processor);
-    if (is_in_the_way(last_review_) && try_step_aside(*processor, last_review_)) return nullptr;
+    if (try_step_aside(*processor, last_review_)) return nullptr;
   }
   // Pinned fibers and the processor's take turns.
   pinned_ran_last_ = !pinned_ran_last_ && !pinned_ready_.empty();

@@ -154,7 +154,8 @@ class alignas(128) Worker {
 
   // step_aside.cpp
   [[nodiscard]] Duration friction() const noexcept;
-  bool is_in_the_way(TimePoint now) noexcept;
+  /// The thread to whose locks it has lost most of the latest stretch of time; or null.
+  const LockUser* obstructed_rival(TimePoint now) noexcept;
   bool try_step_aside(Processor& processor, TimePoint now) noexcept;
 
   SpinLock mailbox_lock_;

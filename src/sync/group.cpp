@@ -23,16 +23,19 @@ void unlink(Child& child) noexcept {
 
 }  // namespace
 
-void Group::add_to_a_bound(SpinLock& guard, std::int64_t delta) {
+void Group::add_checked(std::int64_t delta) {
+  // To ThreadSanitizer, a done() comes before the waits that it ends, and orders nothing else.
+  if (delta < 0) sanitizer::happens_before(&count_);
   WakeList woken;
-  Locked locked(guard, Locked::already_held);
-  if (delta != -count_) {
+  const sanitizer::Unseen unseen;
+  Locked locked(guard_);
+  if (delta < -count_ || (delta > 0 && delta > max_count - count_)) {
     locked.unlock();
     throw std::logic_error(delta < 0 ? "negative WaitGroup count: done() was called more often than add()"
                                      : "WaitGroup count overflow: add() was given too much");
   }
-  count_ = 0;
-  claim_ready(woken);
+  count_ += delta;
+  if (count_ == 0) claim_ready(woken);
 }
 
 bool Group::take_seat() noexcept {
@@ -81,6 +84,7 @@ WaitStatus Group::wait(const WaitReason& why) noexcept {
     {
       Locked locked(guard_);
       if (settled() || waiters_.wait(guard_, locked, *reason).status == WaitStatus::woken) {
+        sanitizer::happens_after(&count_);
         return reason == &why ? WaitStatus::woken : WaitStatus::cancelled;
       }
     }
@@ -89,7 +93,10 @@ WaitStatus Group::wait(const WaitReason& why) noexcept {
 }
 
 void Group::cancel() noexcept {
-  add(1);  // Keeps the waiters, who may destroy the group, until the loop is over.
+  {
+    const Locked locked(guard_);
+    ++count_;  // Keeps the waiters, who may destroy the group, until the loop is over.
+  }
   for (;;) {
     Locked locked(guard_);
     cancelled_.store(true, relaxed);

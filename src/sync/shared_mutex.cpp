@@ -34,10 +34,6 @@ bool is_starving_reader(std::uint32_t losses) { return losses >= losses_before_a
 
 }  // namespace
 
-SharedMutex::~SharedMutex() {
-  const Locked locked(guard_);  // A writer lets readers in before it lets the guard go.
-}
-
 bool SharedMutex::try_write() noexcept {
   if (!closed_) {
     closed_ = true;

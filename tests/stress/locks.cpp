@@ -70,6 +70,25 @@ void mutexes(Dice& dice) {
   });
 }
 
+// Each burst is long enough to have the locks biased to its worker, and the next may come from another.
+void bursts(Dice& dice) {
+  SharedMutex mutex;
+  const Chan<int> baton(1);
+  baton.send(0);
+  int count = 0;
+  const int fibers = dice.between(2, 4);
+  const int each = dice.size(12);
+  run_many(dice, 2 * fibers, [&](int index, Dice& own) {
+    sleep_for(own.moment());
+    for (int i = 0; i < each; ++i) {
+      if (index % 2 == 0) baton.send(baton.recv().value() + 1);
+      if (index % 2 == 1) std::lock_guard{mutex}, ++count;
+      if (index % 2 == 1) std::shared_lock{mutex}, require(count > i, "a reader sees its own writes");
+    }
+  });
+  require_total(count == fibers * each && baton.try_recv().value_or(0) == count, "no update is lost");
+}
+
 void thread_locks(Dice& dice) {
   if (!RAMIE_INTERPOSE_LOCKS) return;  // Then it is an error to hold one across a wait.
   const auto count = [&](auto lock) { count_under(lock, dice, dice.size(3), dice.size(3), do_nothing); };

@@ -20,6 +20,7 @@ void generators(Dice& dice);
 
 // locks.cpp
 void mutexes(Dice& dice);
+void bursts(Dice& dice);
 void rendezvous(Dice& dice);
 void thread_locks(Dice& dice);
 
@@ -49,6 +50,7 @@ inline constexpr std::array scenarios{
     Scenario{"loops", loops},
     Scenario{"generators", generators},
     Scenario{"mutexes", mutexes},
+    Scenario{"bursts", bursts},
     Scenario{"rendezvous", rendezvous},
     Scenario{"thread_locks", thread_locks, true},
     Scenario{"pins", pins},

@@ -18,7 +18,7 @@ namespace ramie::detail {
 struct LockUser {
   /// Stands in for the one lock that the thread holds as its favourite. Only that thread takes it.
   SpinLock stand_in;
-  Atomic<const void*> inside{nullptr};
+  Atomic<void*> inside{nullptr};
 };
 
 class Bias {
@@ -26,8 +26,8 @@ class Bias {
   /// If true, the caller holds the lock until it unlocks `self.stand_in`.
   [[gnu::always_inline]] bool try_enter(LockUser& self) noexcept {
     if (!favours(self) || self.stand_in.is_held(relaxed)) return false;
-    self.inside.store(this, release);  // Publishes its work under an earlier lock to await_exit().
     self.stand_in.lock_unopposed();
+    self.inside.store(this, release);  // Publishes its work under an earlier lock to await_exit().
     light_barrier();
     if (favours(self)) [[likely]]
       return true;

@@ -15,7 +15,12 @@ namespace ramie::detail {
 /// The compiler would reuse a plain read of the variable after a switch to another thread.
 inline LockUser& this_lock_user() noexcept {
   LockUser* user;
-  asm volatile("movq ramie_lock_user@gottpoff(%%rip), %0\n\tmovq %%fs:(%0), %0" : "=r"(user) : : "memory");
+  asm volatile(
+      "{movq ramie_lock_user@gottpoff(%%rip), %0|mov %0, qword ptr [rip + ramie_lock_user@gottpoff]}\n\t"
+      "{movq %%fs:(%0), %0|mov %0, qword ptr fs:[%0]}"
+      : "=r"(user)
+      :
+      : "memory");
   return *user;
 }
 
@@ -27,6 +32,12 @@ class BiasedLock {
     if (bias_.try_enter(self)) return self.stand_in;
     lock_for(self);
     return lock_;
+  }
+
+  /// take() if the caller is the favourite, and otherwise null.
+  [[gnu::always_inline]] SpinLock* take_if_favoured() noexcept {
+    LockUser& self = this_lock_user();
+    return bias_.try_enter(self) ? &self.stand_in : nullptr;
   }
 
   // For holding several at once. These never use the bias.

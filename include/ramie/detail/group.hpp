@@ -49,13 +49,13 @@ class Group {
   /// Throws `std::logic_error`, and changes nothing, if the count would be negative or overflow.
   void add(std::int64_t delta) {
     schedule_point();
-    SpinLock& guard = guard_.take();
-    if (delta > -count_ && delta <= max_count - count_) [[likely]] {
-      count_ += delta;
-      guard.unlock();
-    } else {
-      add_to_a_bound(guard, delta);
+    if (SpinLock* guard = guard_.take_if_favoured()) {
+      const bool is_routine = delta > -count_ && delta <= max_count - count_;
+      if (is_routine) count_ += delta;
+      guard->unlock();
+      if (is_routine) return;
     }
+    add_checked(delta);
   }
 
   void done() { add(-1); }
@@ -99,8 +99,7 @@ class Group {
  private:
   static constexpr std::int64_t max_count = std::int64_t{1} << 60;
 
-  /// Entered with the guard, which it releases.
-  void add_to_a_bound(SpinLock& guard, std::int64_t delta);
+  void add_checked(std::int64_t delta);
   void adopt(Child& child, Seat seat) noexcept;
   void reset_and_throw();
 
