@@ -75,7 +75,7 @@ void generator_step(State& state) {
   Generator<std::int64_t> numbers([depth = state.range(0)](auto& yield) {
     for (std::int64_t n = 0;; ++n) call_at_depth(depth, [&] { yield(n); });
   });
-  for (auto _ : state) DoNotOptimize(numbers.next());
+  for (auto _ : state) DoNotOptimize(numbers.next().value_or(0));
 }
 
 void parallel_sum(State& state) {

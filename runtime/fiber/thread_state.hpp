@@ -12,6 +12,10 @@ namespace ramie::detail {
 
 /// The Itanium ABI's `__cxa_eh_globals`.
 struct ExceptionState {
+  [[nodiscard]] bool empty() const noexcept {
+    return (reinterpret_cast<std::uintptr_t>(caught) | uncaught) == 0;
+  }
+
   void* caught = nullptr;
   unsigned uncaught = 0;
 };
@@ -36,7 +40,7 @@ class ThreadStateSlots {
   }
 
   [[gnu::always_inline]] void put_back(const ThreadState& state) const noexcept {
-    if (state.exceptions.caught != nullptr || state.exceptions.uncaught != 0) [[unlikely]]
+    if (!state.exceptions.empty()) [[unlikely]]
       *exceptions_ = state.exceptions;
     error_number() = state.error_number;
   }
@@ -44,9 +48,7 @@ class ThreadStateSlots {
   /// For a fiber that has ended, and may have left a handler by longjmp().
   void drop_exceptions() const noexcept { *exceptions_ = {}; }
 
-  [[nodiscard]] bool has_exceptions() const noexcept {
-    return (reinterpret_cast<std::uintptr_t>(exceptions_->caught) | exceptions_->uncaught) != 0;
-  }
+  [[nodiscard]] bool has_exceptions() const noexcept { return !exceptions_->empty(); }
   [[nodiscard]] int& error_number() const noexcept { return *error_number_; }
 
   [[nodiscard]] int uncaught_exceptions() const noexcept { return static_cast<int>(exceptions_->uncaught); }

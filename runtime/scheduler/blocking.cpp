@@ -78,7 +78,12 @@ void run_blocking_anywhere(FunctionRef call) noexcept { run_blocking(call, Pinne
 void pin(Worker& worker, Fiber& fiber) noexcept {
   if (fiber.pins++ != 0) return;
   fiber.pinned_to = &worker;
-  ++worker.residents;
+  constexpr std::uint32_t smallest_crowd = 4;
+  if (++worker.residents < smallest_crowd) {
+    worker.crowd = {};
+  } else if (worker.residents > worker.crowd.peak) {
+    worker.crowd = {fiber.body, worker.residents};
+  }
 }
 
 void unpin(Worker& worker, Fiber& fiber) noexcept {

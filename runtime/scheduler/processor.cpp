@@ -98,17 +98,18 @@ void Processor::start_sharing(TimePoint now) noexcept {
   expose_next();
 }
 
-std::size_t Processor::steal_from(Processor& victim, const Mark& mark) noexcept {
+std::size_t Processor::steal_from(Processor& victim, const Mark& mark, Appetite appetite) noexcept {
   std::array<Fiber*, 4 * batch> loot;
-  const auto steal = [&](Queue& from, Queue::Mark since, Queue& into) -> std::size_t {
+  const auto steal = [&](Queue& from, Queue::Mark since, Queue& into, std::size_t most) -> std::size_t {
     if (!victim.sharing() && !from.waiting_since(since)) return 0;
-    const std::size_t count = from.steal_half(loot);
+    const std::size_t count = from.steal_half(std::span(loot).first(most));
     for (Fiber* fiber : std::span(loot).first(count)) into.push(fiber);
     return count;
   };
   // Fresh fibers first: they have no stack to carry to another cache.
-  std::size_t count = steal(victim.fresh_, mark.fresh, fresh_);
-  if (count == 0) count = steal(victim.ready_, mark.ready, ready_);
+  std::size_t count =
+      steal(victim.fresh_, mark.fresh, fresh_, appetite == Appetite::oldest ? 1 : loot.size());
+  if (count == 0) count = steal(victim.ready_, mark.ready, ready_, loot.size());
   if (count != 0) steals.add();
   return count;
 }

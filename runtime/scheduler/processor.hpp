@@ -146,9 +146,13 @@ class alignas(128) Processor {
     return ready_.waiting_since(mark.ready) || fresh_.waiting_since(mark.fresh) || next_stuck_since(mark);
   }
 
-  /// With empty queues: takes half of a queue of `victim` that has kept a fiber waiting since `mark`. Gives
-  /// the number taken.
-  std::size_t steal_from(Processor& victim, const Mark& mark) noexcept;
+  /// How many fresh fibers a thief takes. In a tree the oldest is about half the work, and half are nearly
+  /// all.
+  enum class Appetite : std::uint8_t { oldest, half };
+
+  /// With empty queues: takes up to half of a queue of `victim` that has kept a fiber waiting since `mark`.
+  /// Gives the number taken.
+  std::size_t steal_from(Processor& victim, const Mark& mark, Appetite appetite = Appetite::half) noexcept;
 
   const std::size_t index;
   /// Null while it is idle.

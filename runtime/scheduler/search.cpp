@@ -76,7 +76,7 @@ bool Worker::try_steal(Processor& processor, TimePoint& now) noexcept {
   // Each look costs the victims a cache miss, so looks are spaced out even when there is nothing to wait for.
   now = spin_until(real_now() + (count != 0 ? patience : patience / 8));
   for (const auto& [victim, mark] : std::span(suspects).first(count)) {
-    if (processor.steal_from(*victim, mark) != 0) return true;
+    if (processor.steal_from(*victim, mark, search_.appetite) != 0) return true;
     Worker* holder = victim->holder.load(acquire);
     if (holder != nullptr && victim->next_stuck_since(mark) && holder->try_share(*victim, now) &&
         processor.steal_from(*victim, mark) != 0) {
@@ -93,7 +93,11 @@ bool Worker::last_steal_paid(const Processor& processor, TimePoint now) noexcept
 
   if (search_.stole_at == TimePoint{}) return true;
   const Duration busy = now - std::exchange(search_.stole_at, {});
-  const auto runs = busy >= ample ? 0 : static_cast<long>(processor.switches.get() - search_.switches_then);
+  const bool took_oldest = search_.appetite == Processor::Appetite::oldest;
+  search_.appetite = busy >= ample ? Processor::Appetite::oldest : Processor::Appetite::half;
+  // One short fiber says little about the rest.
+  const auto runs =
+      busy >= ample || took_oldest ? 0 : static_cast<long>(processor.switches.get() - search_.switches_then);
   // Its friction stands for as much again on the other core, and for the work that was left undone there.
   return busy >= runs * cost_of_run + 3 * (friction() - search_.friction_then);
 }

@@ -84,6 +84,15 @@ Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) n
   return cell;
 }
 
+/// A fiber that waits only in hooked calls never changes thread, and nor can it be stolen. So a server's
+/// handlers have to be spread as they start, even if one thread could cope just then.
+[[gnu::noinline]] bool start_elsewhere(Worker& worker, Fiber& fiber) noexcept {
+  Scheduler& scheduler = worker.scheduler;
+  if (scheduler.workers.idle.idle() == 0 || scheduler.settings.max_threads == 0) return false;
+  const sanitizer::Unseen unseen;
+  return scheduler.workers.run_on_emptier_thread(fiber, worker.residents);
+}
+
 }  // namespace
 
 FiberCell* draft_fiber(const SpawnRequest& request, Error& refusal) {
@@ -110,6 +119,8 @@ void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) no
   Fiber& fiber = Fiber::of(cell);
   prepare_launch(fiber, body, ownership);
   if (Worker* worker = worker_of(fiber.scheduler.load(relaxed))) [[likely]] {
+    if (body == worker->crowd.body && start_elsewhere(*worker, fiber)) [[unlikely]]
+      return;
     Processor* processor = worker->lease.enter();
     if (processor != nullptr) [[likely]]
       processor->push_fresh(fiber);

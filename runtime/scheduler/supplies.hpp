@@ -144,7 +144,8 @@ class Supplies {
   std::uint64_t end_of_ids_ = 0;
   std::size_t stack_room_ = 0;
   Shelf<Stack, most_stacks + 1> stacks_;
-  Shelf<Fiber*, 1024> records_;
+  /// Room for a full run queue's worth, and a batch or two.
+  Shelf<Fiber*, 2560> records_;
 };
 
 }  // namespace ramie::detail

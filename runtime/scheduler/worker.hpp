@@ -104,6 +104,11 @@ class alignas(128) Worker {
   /// The fibers pinned here, and those of them that are parked with a pthread lock held.
   std::uint32_t residents = 0;
   std::uint32_t parked_lock_holders = 0;
+  /// While many are pinned: the most there have been, and the function of the fiber that made it so many.
+  struct Crowd {
+    FiberCell::Body body = nullptr;
+    std::uint32_t peak = 0;
+  } crowd;
   std::uint64_t random_state;
   Supplies supplies;
   HeldLocks held_locks;
@@ -174,6 +179,7 @@ class alignas(128) Worker {
     bool active = false;
     /// There was work on other processors that was not worth taking, or it was woken for nothing.
     bool futile = false;
+    Processor::Appetite appetite = Processor::Appetite::oldest;
     Duration last_rest = 1s;
     TimePoint stole_at;
     std::uint64_t switches_then = 0;

@@ -172,6 +172,33 @@ bool WorkerPool::run_on_spare_thread(Fiber& fiber) noexcept {
   return true;
 }
 
+bool WorkerPool::run_on_emptier_thread(Fiber& fiber, std::uint32_t residents) noexcept {
+  Guard guard(lock_);
+  Worker* emptiest = nullptr;
+  Worker* vacant = nullptr;
+  std::size_t hosts = awake_;
+  const auto consider = [&](Worker* worker) {
+    if (worker->residents == 0) return void(vacant = worker);
+    ++hosts;
+    if (worker->parked_lock_holders != 0 || worker->residents >= residents) return;
+    residents = worker->residents;
+    emptiest = worker;
+  };
+  std::ranges::for_each(sleepers_, consider);
+  Worker* listener = listener_.load(relaxed);
+  if (listener != nullptr && listener->state.load(relaxed) == Worker::State::listening) consider(listener);
+
+  // No more threads than processors take them in, since each that has any stays.
+  if (hosts < scheduler_.settings.procs) {
+    if (vacant == nullptr) return start_thread(guard, {pop_idle()}, &fiber) == 0;
+    emptiest = vacant;
+  }
+  if (emptiest == nullptr) return false;
+  emptiest->chosen = &fiber;
+  rouse(guard, *emptiest, {pop_idle()});
+  return true;
+}
+
 bool WorkerPool::sleep(Worker& worker, Processor* processor, bool was_searching, FiberList& found) noexcept {
   Guard guard(lock_);
   if (processor != nullptr) push_idle(*processor);

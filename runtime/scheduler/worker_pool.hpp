@@ -40,6 +40,9 @@ class WorkerPool {
   /// had.
   bool run_on_spare_thread(Fiber& fiber) noexcept;
 
+  /// The same on a sleeping thread that has fewer pinned fibers than `residents`, if there is one.
+  bool run_on_emptier_thread(Fiber& fiber, std::uint32_t residents) noexcept;
+
   /// The signals that a worker starts with blocked.
   [[nodiscard]] const sigset_t& signal_mask() const noexcept { return signal_mask_; }
 

@@ -42,6 +42,7 @@ Coroutine::Coroutine(std::size_t stack_size, SourceSite site) : pool_(pool_for(s
   pool_.take({&stack, 1});
   if (idle_stacks != 0) --idle_stacks;
   top_ = stack.top;
+  reach_ = pool_.stack_size() + page_size;
   *GeneratorLabel::on(stack) = {GeneratorLabel::in_use, site, pool_.stack_size()};
   if (flows) sanitizer::open(flows->body, top_, pool_.stack_size());
   flows_ = flows.release();

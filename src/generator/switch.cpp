@@ -33,6 +33,10 @@ struct ThisThread {
   }
 }
 
+inline bool is_thread_plain() noexcept {
+  return this_thread.exceptions != nullptr && this_thread.exceptions->empty();
+}
+
 /// Only a few steps can be under way at once on stacks with moving guards.
 void pin_or_throw(Stack stack) {
   if (try_pin_guard(stack)) return;
@@ -47,24 +51,33 @@ void pin_or_throw(Stack stack) {
   Fiber* fiber = fiber_on(Worker::current());
   consumer_ = fiber != nullptr ? fiber : this_thread.waiter;
   consumer_scope_ = consumer_->scope;
+}
+
+void Coroutine::take_exceptions() noexcept {
   ExceptionState& exceptions = *this_thread.exceptions;
   std::swap(exceptions.caught, caught_);
   consumer_uncaught_ = exceptions.uncaught;
   exceptions.uncaught += uncaught_;
 }
 
-[[gnu::always_inline]] inline void Coroutine::restore_consumer() noexcept {
+/// Out of line, so that it finds the thread afresh.
+[[gnu::noinline]] void Coroutine::restore_exceptions() noexcept {
   ExceptionState& exceptions = *this_thread.exceptions;
   std::swap(exceptions.caught, caught_);
   uncaught_ = std::exchange(exceptions.uncaught, consumer_uncaught_) - consumer_uncaught_;
 }
 
+bool Coroutine::needs_care() const noexcept {
+  return Stack{top_}.has_moving_guard() || flows_ != nullptr || caught_ != nullptr ||
+         (uncaught_ | consumer_uncaught_) != 0;
+}
+
 [[gnu::always_inline]] inline bool Coroutine::is_on_own_stack() const noexcept {
-  return address_of(top_) - stack_pointer() < pool_.stack_size() + page_size;
+  return address_of(top_) - stack_pointer() < reach_;
 }
 
 [[gnu::noinline]] Coroutine::Delivery Coroutine::enter() {
-  if (phase_ != Phase::suspended || this_thread.exceptions == nullptr) [[unlikely]]
+  if (phase_ != Phase::suspended || !is_thread_plain()) [[unlikely]]
     return enter_slowly();
   phase_ = Phase::running;
   note_consumer();
@@ -73,11 +86,10 @@ void pin_or_throw(Stack stack) {
 
 [[gnu::noinline]] Coroutine::Delivery Coroutine::leave() {
   if (phase_ != Phase::running || !is_on_own_stack() || consumer_->scope != consumer_scope_ ||
-      this_thread.exceptions == nullptr) [[unlikely]] {
+      !is_thread_plain()) [[unlikely]] {
     return leave_slowly();
   }
   phase_ = Phase::suspended;
-  restore_consumer();
   return bare_jump<Delivery>()(with_pooled_flags(other_side_), nullptr);
 }
 
@@ -88,8 +100,7 @@ void pin_or_throw(Stack stack) {
   }
   const Stack stack{top_};
   if (stack.has_moving_guard()) pin_or_throw(stack);
-  return enter_with_care(stack.has_moving_guard() || flows_ != nullptr ? Phase::running_with_care
-                                                                       : Phase::running);
+  return enter_with_care(Phase::running);
 }
 
 Coroutine::Delivery Coroutine::enter_with_care(Phase phase) {
@@ -102,6 +113,8 @@ Coroutine::Delivery Coroutine::enter_with_care(Phase phase) {
   prepare_this_thread();
   const unsigned earlier_uncaught = consumer_uncaught_;
   note_consumer();
+  take_exceptions();
+  if (phase == Phase::running && needs_care()) phase_ = Phase::running_with_care;
   if (Scope* scopes = std::exchange(scopes_, nullptr)) {
     Scope::attach(*consumer_, *scopes, static_cast<int>(consumer_uncaught_ - earlier_uncaught));
   }
@@ -122,8 +135,8 @@ Coroutine::Delivery Coroutine::enter_with_care(Phase phase) {
   if (phase_ == Phase::dropping) throw_dropped();
   prepare_this_thread();
   scopes_ = Scope::detach(*consumer_, consumer_scope_);
-  phase_ = phase_ == Phase::running && scopes_ == nullptr ? Phase::suspended : Phase::suspended_with_care;
-  restore_consumer();
+  restore_exceptions();
+  phase_ = scopes_ != nullptr || needs_care() ? Phase::suspended_with_care : Phase::suspended;
 
   if (flows_ != nullptr) sanitizer::leave(&flows_->body, flows_->consumer);
   const Arrival back = jump(other_side_, nullptr);
@@ -140,7 +153,7 @@ void Coroutine::main(void* consumer_context) noexcept {
     failure_ = std::current_exception();
   }
   prepare_this_thread();
-  [this]() __attribute__((noinline)) { restore_consumer(); }();  // Finds the thread afresh.
+  restore_exceptions();
   if (flows_ != nullptr) sanitizer::leave(nullptr, flows_->consumer);
   jump(other_side_, this);
   __builtin_unreachable();

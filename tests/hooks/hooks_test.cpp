@@ -15,6 +15,7 @@
 #include <functional>
 #include <future>
 #include <latch>
+#include <map>
 #include <mutex>
 #include <semaphore>
 #include <thread>
@@ -408,6 +409,31 @@ TEST(Hooks, AChildProcessSharesADescriptorAndDisturbsNothing) {
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
   });
+}
+
+TEST(Hooks, HandlersThatArriveOneByOneAreSpreadOverTheThreads) {
+  constexpr int handlers = 40;
+  const Pair arrivals = unix_pair();
+  const Pair silence = unix_pair();
+  const Chan<long> threads(1);
+  Runtime runtime({.procs = 2});
+  runtime.go([&] {
+    while (get(arrivals.near) > 0) {
+      go([&] {
+        threads.send(syscall(SYS_gettid));
+        get(silence.near);
+      });
+    }
+  });
+  std::map<long, int> residents;
+  for (int i = 0; i < handlers; ++i) {
+    // Only a sleeping thread takes one in.
+    for (auto seen = ~0UL; std::exchange(seen, stats().failed_searches) != stats().failed_searches;)
+      sleep_for(2ms);
+    put(arrivals.far, "c");
+    ++residents[threads.recv().value()];
+  }
+  for (const auto& [thread, count] : residents) EXPECT_LT(count, handlers - 2);
 }
 
 TEST(Hooks, ASimulationSkipsSleepsAndRefusesIo) {

@@ -52,7 +52,7 @@ class Coroutine {
   enum class Phase : std::uint8_t {
     fresh,
     suspended,
-    suspended_with_care,  ///< It has scopes open, a moving guard or a sanitizer.
+    suspended_with_care,  ///< It has scopes open, exceptions on either side, a moving guard or a sanitizer.
     running,
     running_with_care,
     dropping,
@@ -78,7 +78,9 @@ class Coroutine {
   Delivery enter_slowly();
   Delivery leave_slowly();
   void note_consumer() noexcept;
-  void restore_consumer() noexcept;
+  void take_exceptions() noexcept;
+  void restore_exceptions() noexcept;
+  [[nodiscard]] bool needs_care() const noexcept;
   [[nodiscard]] bool is_on_own_stack() const noexcept;
   [[noreturn]] void main(void* consumer_context) noexcept;
   [[noreturn]] void throw_dropped();
@@ -103,6 +105,8 @@ class Coroutine {
 
   StackPool& pool_;
   std::byte* top_ = nullptr;
+  /// How far below `top_` its stack may reach.
+  std::size_t reach_ = 0;
   /// Only under a sanitizer.
   Flows* flows_ = nullptr;
   std::exception_ptr failure_;
