@@ -25,7 +25,7 @@ constexpr Duration ordinary_slice = 10ms;
 /// Fibers that run this long between switches are worth moving to another core.
 constexpr Duration coarse_run = 2us;
 /// The same, even for fibers that were found to be in each other's way.
-constexpr Duration long_run = 50us;
+constexpr Duration long_run = 500us;
 
 }  // namespace
 
@@ -112,7 +112,7 @@ bool Monitor::needs_thief(Processor& processor, const Sample& sample, TimePoint 
   if (!processor.has_work()) return false;
   const auto runs = static_cast<long>(sample.switches - sample.mark.switches);
   const Duration elapsed = now - sample.marked_at;
-  if (processor.togetherness.lasts_at(now) && elapsed >= runs * long_run) processor.togetherness.cancel();
+  if (processor.togetherness.lasts_at(now) && now - sample.since >= long_run) processor.togetherness.cancel();
   if (!processor.is_worth_robbing(now)) return false;
   if (sample.holder == nullptr || processor.waiting_since(sample.mark)) return true;
   return !calm.lasts_at(now) && elapsed >= runs * coarse_run;

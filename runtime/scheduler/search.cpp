@@ -70,12 +70,14 @@ bool Worker::try_steal(Processor& processor, TimePoint& now) noexcept {
       continue;
     }
     suspects[count++] = {&victim, victim.mark()};
+    search_.victim = &victim;
     if (victim.sharing() && processor.steal_from(victim, {}) != 0) return true;
   }
 
   // Each look costs the victims a cache miss, so looks are spaced out even when there is nothing to wait for.
   now = spin_until(real_now() + (count != 0 ? patience : patience / 8));
   for (const auto& [victim, mark] : std::span(suspects).first(count)) {
+    search_.victim = victim;
     if (processor.steal_from(*victim, mark, search_.appetite) != 0) return true;
     Worker* holder = victim->holder.load(acquire);
     if (holder != nullptr && victim->next_stuck_since(mark) && holder->try_share(*victim, now) &&
@@ -99,7 +101,9 @@ bool Worker::last_steal_paid(const Processor& processor, TimePoint now) noexcept
   const auto runs =
       busy >= ample || took_oldest ? 0 : static_cast<long>(processor.switches.get() - search_.switches_then);
   // Its friction stands for as much again on the other core, and for the work that was left undone there.
-  return busy >= runs * cost_of_run + 3 * (friction() - search_.friction_then);
+  const Duration lost = 3 * (friction() - search_.friction_then);
+  if (lost > busy) search_.victim->togetherness.begin(now);
+  return busy >= runs * cost_of_run + lost;
 }
 
 void Worker::stop_searching() noexcept {

@@ -181,6 +181,7 @@ class alignas(128) Worker {
     bool futile = false;
     Processor::Appetite appetite = Processor::Appetite::oldest;
     Duration last_rest = 1s;
+    Processor* victim = nullptr;
     TimePoint stole_at;
     std::uint64_t switches_then = 0;
     Duration friction_then{0};

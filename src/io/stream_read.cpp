@@ -25,7 +25,7 @@ constexpr std::size_t usual_line = 512;
 constexpr std::size_t small_file = 8192;
 
 /// At least one byte from the kernel, into a buffer that is not empty.
-inline Result<std::size_t> receive(Operation& operation, Buffer buffer) {
+[[gnu::always_inline]] inline Result<std::size_t> receive(Operation& operation, Buffer buffer) {
   const Descriptor& descriptor = operation.descriptor();
   Result<std::size_t> count = operation.retry([&](int) { return detail::read_once(descriptor, buffer); });
   if (!count) return count;
