@@ -5,8 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include <ramie/detail/spin_lock.hpp>
-
 #include "runtime/os/fatal.hpp"
 #include "runtime/os/sanitizer.hpp"
 
@@ -47,7 +45,6 @@ struct GlobalQueue::Parts {
   std::vector<Tokens> tokens;
   /// Threads without a processor share one producer, which keeps their posts in order.
   Tokens shared;
-  SpinLock shared_lock;
 };
 
 GlobalQueue::GlobalQueue(std::size_t processors) : parts_(std::make_unique<Parts>(processors)) {}
@@ -61,9 +58,8 @@ void GlobalQueue::push(std::size_t processor, std::span<Fiber* const> fibers) no
 
 void GlobalQueue::push(Fiber& fiber) noexcept {
   Fiber* const fibers[] = {&fiber};
-  Locked locked(parts_->shared_lock);
+  const Locked locked(shared_lock_);
   parts_->push(parts_->shared, fibers);
-  locked.unlock();
   count_.add(1);
 }
 

@@ -7,6 +7,8 @@
 #include <memory>
 #include <span>
 
+#include <ramie/detail/spin_lock.hpp>
+
 #include "runtime/scheduler/queued_count.hpp"
 
 namespace ramie::detail {
@@ -33,6 +35,8 @@ class GlobalQueue {
   struct Parts;
   std::unique_ptr<Parts> parts_;
   alignas(64) QueuedCount count_;
+  /// For the producer of those without a processor. Beside the count, which each of their pushes changes too.
+  SpinLock shared_lock_;
 };
 
 }  // namespace ramie::detail

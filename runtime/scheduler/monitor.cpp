@@ -176,6 +176,7 @@ bool Monitor::do_chores(TimePoint now) noexcept {
 
   next_short_chores_ = now + chores_period;
   scheduler_.workers.join_retired();
+  scheduler_.guests.return_all();
   more |= FiberPool::instance().trim();
   more |= stall_report_.check(scheduler_, now);
   more |= scheduler_.check_for_deadlock();

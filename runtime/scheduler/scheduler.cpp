@@ -62,6 +62,7 @@ void Scheduler::stop_threads() noexcept {
   monitor.stop();
   workers.stop();
   netpoller.stop();
+  guests.return_all();
   StackPool::release_all();
   FiberPool::instance().release_all();
 }

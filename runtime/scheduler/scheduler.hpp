@@ -11,6 +11,7 @@
 
 #include "runtime/events/poller.hpp"
 #include "runtime/events/timers.hpp"
+#include "runtime/scheduler/guest_stocks.hpp"
 #include "runtime/scheduler/monitor.hpp"
 #include "runtime/scheduler/netpoller.hpp"
 #include "runtime/scheduler/processor.hpp"
@@ -93,6 +94,7 @@ class Scheduler {
   GlobalQueues global;
   std::vector<std::unique_ptr<Processor>> processors;
   CreditBank bank;
+  GuestStocks guests{bank};
   Poller poller;
   Timers timers;
   WorkerPool workers;

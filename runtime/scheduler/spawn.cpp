@@ -71,6 +71,8 @@ Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) n
   if (Worker* worker = worker_of(scheduler); worker != nullptr && own_stacks == nullptr) {
     worker->supplies.restock();
     fiber = worker->supplies.take_fiber();
+  } else if (own_stacks == nullptr) {
+    fiber = scheduler->guests.take_fiber();
   }
   if (fiber == nullptr) {
     fiber = take_unstocked(*scheduler, own_stacks != nullptr ? *own_stacks : scheduler->bank.default_stacks,
@@ -79,8 +81,10 @@ Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) n
   }
   FiberCell* cell = begin_draft(*fiber, *scheduler, request.site);
   fiber->compact = request.options != nullptr && request.options->compact;
-  const Locked locked(fiber->lock);
-  fiber->extras = extras.release();
+  if (extras) {
+    const Locked locked(fiber->lock);
+    fiber->extras = extras.release();
+  }
   return cell;
 }
 

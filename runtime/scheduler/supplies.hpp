@@ -63,7 +63,8 @@ struct Shelf {
   std::array<T, Capacity> items;
 };
 
-/// One worker's stock, for fibers with the default stack size. Only its thread calls.
+/// A stock for fibers with the default stack size. One thread at a time calls: usually the worker that owns
+/// it.
 class Supplies {
  public:
   explicit Supplies(CreditBank& bank) noexcept : bank_(bank) {}

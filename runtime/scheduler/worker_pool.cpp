@@ -292,7 +292,7 @@ void WorkerPool::join_retired() noexcept {
 
 WorkerPool::Census WorkerPool::census() noexcept {
   const Guard guard(lock_);
-  Census census{threads_, awake_, wakeups_, 0};
+  Census census{threads_, awake_, wakeups_, scheduler_.guests.credit()};
   for (const auto& worker : workers_) census.credit += worker->supplies.credit();
   if (guest_ != nullptr) census.credit += guest_->supplies.credit();
   return census;
