@@ -174,6 +174,7 @@ bool WorkerPool::run_on_spare_thread(Fiber& fiber) noexcept {
 
 bool WorkerPool::run_on_emptier_thread(Fiber& fiber, std::uint32_t residents) noexcept {
   Guard guard(lock_);
+  if (idle_processors_.empty()) return false;
   Worker* emptiest = nullptr;
   Worker* vacant = nullptr;
   std::size_t hosts = awake_;
