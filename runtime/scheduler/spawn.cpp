@@ -91,6 +91,10 @@ Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) n
 /// A fiber that waits only in hooked calls never changes thread, and nor can it be stolen. So a server's
 /// handlers have to be spread as they start, even if one thread could cope just then.
 [[gnu::noinline]] bool start_elsewhere(Worker& worker, Fiber& fiber) noexcept {
+  if (worker.residents == 0) {
+    worker.crowd = {};
+    return false;
+  }
   Scheduler& scheduler = worker.scheduler;
   if (scheduler.workers.idle.idle() == 0 || scheduler.settings.max_threads == 0) return false;
   const sanitizer::Unseen unseen;
