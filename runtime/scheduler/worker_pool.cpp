@@ -70,14 +70,19 @@ void WorkerPool::hand_on(Processor& processor) noexcept {
   if (scheduler_.has_shared_work()) wake_searcher();
 }
 
-void WorkerPool::dispatch(Guard& guard, Worker::Orders orders) noexcept {
+Worker* WorkerPool::sleeping_listener() const noexcept {
   Worker* listener = listener_.load(relaxed);
+  return listener != nullptr && listener->state.load(relaxed) == Worker::State::listening ? listener
+                                                                                          : nullptr;
+}
+
+void WorkerPool::dispatch(Guard& guard, Worker::Orders orders) noexcept {
   // A worker that keeps its thread for a lock holder would only hand the processor on again.
   const auto is_free = [](const Worker* worker) { return worker->parked_lock_holders == 0; };
   if (const auto found = std::find_if(sleepers_.rbegin(), sleepers_.rend(), is_free);
       found != sleepers_.rend()) {
     rouse(guard, **found, orders);
-  } else if (listener != nullptr && listener->state.load(relaxed) == Worker::State::listening) {
+  } else if (Worker* listener = sleeping_listener()) {
     rouse(guard, *listener, orders);
   } else {
     start_thread(guard, orders);
@@ -179,15 +184,17 @@ bool WorkerPool::run_on_emptier_thread(Fiber& fiber, std::uint32_t residents) no
   Worker* vacant = nullptr;
   std::size_t hosts = awake_;
   const auto consider = [&](Worker* worker) {
-    if (worker->residents == 0) return void(vacant = worker);
+    if (worker->residents == 0) {
+      vacant = worker;
+      return;
+    }
     ++hosts;
     if (worker->parked_lock_holders != 0 || worker->residents >= residents) return;
     residents = worker->residents;
     emptiest = worker;
   };
   std::ranges::for_each(sleepers_, consider);
-  Worker* listener = listener_.load(relaxed);
-  if (listener != nullptr && listener->state.load(relaxed) == Worker::State::listening) consider(listener);
+  if (Worker* listener = sleeping_listener()) consider(listener);
 
   // No more threads than processors take them in, since each that has any stays.
   if (hosts < scheduler_.settings.procs) {

@@ -94,6 +94,8 @@ class WorkerPool {
 
   Processor* pop_idle() noexcept;
   void push_idle(Processor& processor) noexcept;
+  /// Null if there is no listener, or it has been roused.
+  [[nodiscard]] Worker* sleeping_listener() const noexcept;
   void mark_awake(Worker& worker) noexcept;
   bool sleep_on_doorbell(Worker& worker) noexcept;
   void listen(Worker& worker, FiberList& found) noexcept;
