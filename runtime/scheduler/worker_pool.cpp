@@ -302,7 +302,7 @@ WorkerPool::Census WorkerPool::census() noexcept {
   const Guard guard(lock_);
   Census census{threads_, awake_, wakeups_, scheduler_.guests.credit()};
   for (const auto& worker : workers_) census.credit += worker->supplies.credit();
-  if (guest_ != nullptr) census.credit += guest_->supplies.credit();
+  if (simulated_ != nullptr) census.credit += simulated_->supplies.credit();
   return census;
 }
 

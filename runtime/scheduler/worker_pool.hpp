@@ -63,9 +63,9 @@ class WorkerPool {
   };
   Census census() noexcept;
   /// Has census() include the worker of a simulation, which is in no pool.
-  void count_stock_of(const Worker* guest) noexcept {
+  void count_stock_of(const Worker* simulated) noexcept {
     const Guard guard(lock_);
-    guest_ = guest;
+    simulated_ = simulated;
   }
 
   [[nodiscard]] bool has_listener() const noexcept { return listener_.load(seq_cst) != nullptr; }
@@ -112,7 +112,7 @@ class WorkerPool {
   std::vector<Worker*> retiring_;
   std::vector<Worker*> retired_;
   Atomic<Worker*> listener_{nullptr};
-  const Worker* guest_ = nullptr;
+  const Worker* simulated_ = nullptr;
   std::size_t threads_ = 0;
   std::size_t awake_ = 0;
   /// Threads whose creation has not returned.
