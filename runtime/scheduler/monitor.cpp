@@ -24,7 +24,7 @@ constexpr Duration ordinary_slice = 10ms;
 
 /// Fibers that run this long between switches are worth moving to another core.
 constexpr Duration coarse_run = 2us;
-/// The same, even for fibers that were found to be in each other's way.
+/// One run this long ends a processor's togetherness.
 constexpr Duration long_run = 500us;
 
 }  // namespace
@@ -110,11 +110,11 @@ bool Monitor::look(TimePoint now) noexcept {
 
 bool Monitor::needs_thief(Processor& processor, const Sample& sample, TimePoint now) const noexcept {
   if (!processor.has_work()) return false;
-  const auto runs = static_cast<long>(sample.switches - sample.mark.switches);
-  const Duration elapsed = now - sample.marked_at;
   if (processor.togetherness.lasts_at(now) && now - sample.since >= long_run) processor.togetherness.cancel();
   if (!processor.is_worth_robbing(now)) return false;
   if (sample.holder == nullptr || processor.waiting_since(sample.mark)) return true;
+  const auto runs = static_cast<long>(sample.switches - sample.mark.switches);
+  const Duration elapsed = now - sample.marked_at;
   return !calm.lasts_at(now) && elapsed >= runs * coarse_run;
 }
 

@@ -102,7 +102,7 @@ class alignas(128) Processor {
   /// A fresh fiber that has been passed over for too long; or null.
   Fiber* take_aged(TimePoint now) noexcept;
 
-  /// Move a share of a global queue here, and say whether there was any.
+  /// Move a batch of a global queue here, and say whether there was any.
   bool pull_ready() noexcept;
   bool pull_fresh() noexcept;
 

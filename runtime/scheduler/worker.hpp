@@ -2,7 +2,7 @@
 
 // M: a thread that runs fibers. Fibers switch straight to one another (switch.hpp). Whatever is rare or needs
 // much stack happens in the worker's home context, on the thread's own stack (worker.cpp, search.cpp,
-// resume.cpp).
+// step_aside.cpp, resume.cpp).
 
 #include <sys/types.h>
 
@@ -181,6 +181,7 @@ class alignas(128) Worker {
     bool futile = false;
     Processor::Appetite appetite = Processor::Appetite::oldest;
     Duration last_rest = 1s;
+    // The latest steal, until last_steal_paid() has judged it.
     Processor* victim = nullptr;
     TimePoint stole_at;
     std::uint64_t switches_then = 0;

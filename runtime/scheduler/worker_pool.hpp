@@ -40,7 +40,8 @@ class WorkerPool {
   /// had.
   bool run_on_spare_thread(Fiber& fiber) noexcept;
 
-  /// The same on a sleeping thread that has fewer pinned fibers than `residents`, if there is one.
+  /// Anyone. Runs a fresh fiber, with an idle processor, on a sleeping or new thread. That thread has no
+  /// pinned fibers, or fewer than `residents`. False if there is no such processor or thread.
   bool run_on_emptier_thread(Fiber& fiber, std::uint32_t residents) noexcept;
 
   /// The signals that a worker starts with blocked.
@@ -58,7 +59,7 @@ class WorkerPool {
     std::size_t awake;
     /// Grows whenever a worker wakes.
     std::uint64_t wakeups;
-    /// Credit that workers hold in stock.
+    /// Credit that workers and guests hold in stock.
     std::size_t credit;
   };
   Census census() noexcept;

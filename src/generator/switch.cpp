@@ -67,6 +67,7 @@ void Coroutine::take_exceptions() noexcept {
   uncaught_ = std::exchange(exceptions.uncaught, consumer_uncaught_) - consumer_uncaught_;
 }
 
+/// enter() and leave() move no exception state, so they serve only while there is none on either side.
 bool Coroutine::needs_care() const noexcept {
   return Stack{top_}.has_moving_guard() || flows_ != nullptr || caught_ != nullptr ||
          (uncaught_ | consumer_uncaught_) != 0;
