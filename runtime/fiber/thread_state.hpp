@@ -31,8 +31,7 @@ class ThreadStateSlots {
   /// Out of line, so that no compiler reuses the answer after a switch.
   static ThreadStateSlots of_this_thread() noexcept;
 
-  /// Leaves the thread with no exception, which is how every flow of control finds it when it starts or
-  /// resumes.
+  /// Leaves the thread with no exception, as every flow of control finds it when it starts or resumes.
   [[nodiscard, gnu::always_inline]] ThreadState take() const noexcept {
     if (!has_exceptions()) [[likely]]
       return {{}, *error_number_};

@@ -26,8 +26,7 @@ bool SplitBarrier::heavy() const noexcept {
 
 void SplitBarrier::interrupt_all_threads() noexcept {
   if (fence_all_threads()) return;
-  // A seccomp filter has come since. Within this time the timer's tick interrupts, and so fences, a busy
-  // core.
+  // A seccomp filter has come since. Within this time a timer tick interrupts, and so fences, a busy core.
   constexpr Duration longest_tick = 10ms;
   full_fence();
   const TimePoint end = real_now() + longest_tick;

@@ -70,8 +70,7 @@ pid_t this_thread_id() noexcept { return static_cast<pid_t>(system_call(SYS_gett
 void drop_timer_slack() noexcept { system_call(SYS_prctl, PR_SET_TIMERSLACK, 1); }
 
 Duration cpu_time_of(pid_t thread) noexcept {
-  // The kernel's encoding of a thread's CPU clock. Unlike a pthread_t, it is harmless once the thread is
-  // gone.
+  // The kernel's encoding of a thread's CPU clock. Unlike a pthread_t, it is harmless once the thread ends.
   const auto clock = static_cast<clockid_t>(~static_cast<unsigned>(thread) << 3 | 6U);
   timespec used{};
   system_call(SYS_clock_gettime, clock, &used);

@@ -49,8 +49,7 @@ class Lease {
     }
   }
 
-  /// Anyone else. If true, the caller has sole use of `item`, and the holder cannot enter until
-  /// end_seizure().
+  /// Anyone else. If true, the caller has sole use of `item`, and the holder is out until end_seizure().
   bool try_seize(T& item) noexcept {
     T* expected = &item;
     if (inside_.load(relaxed) || !slot_.compare_exchange_strong(expected, under_seizure(), acq_rel))

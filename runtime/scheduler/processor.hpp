@@ -95,8 +95,7 @@ class alignas(128) Processor {
   [[nodiscard]] bool is_newest(Fiber& fiber) const noexcept { return fresh_.is_newest(&fiber); }
   [[gnu::always_inline]] Fiber* take_newest() noexcept { return fresh_.pop_newest(); }
 
-  /// Keeps take() fair: ends a chain of wake-ups, gives the other queue its turn, and pulls from the global
-  /// one.
+  /// Keeps take() fair: ends a chain of wake-ups, gives the other queue its turn, and calls pull_ready().
   void review(TimePoint now) noexcept;
 
   /// A fresh fiber that has been passed over for too long; or null.
@@ -146,8 +145,8 @@ class alignas(128) Processor {
     return ready_.waiting_since(mark.ready) || fresh_.waiting_since(mark.fresh) || next_stuck_since(mark);
   }
 
-  /// How many fresh fibers a thief takes. In a tree the oldest is about half the work, and half are nearly
-  /// all.
+  /// How many fresh fibers a thief takes.
+  /// In a tree, the oldest is about half the work, and the older half is nearly all of it.
   enum class Appetite : std::uint8_t { oldest, half };
 
   /// With empty queues: takes up to half of a queue of `victim` that has kept a fiber waiting since `mark`.

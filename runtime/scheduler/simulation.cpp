@@ -15,8 +15,7 @@ namespace {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Simulation* simulation_here = nullptr;
 
-/// Some bugs need a switch at every step, and others a fiber that gets far ahead. Each seed takes one of
-/// these.
+/// Some bugs need a switch at every step, and others a fiber that gets far ahead. Each seed picks one.
 constexpr std::array<std::uint32_t, 4> switch_odds = {1, 1, 4, 32};
 
 // Fibers that never all wait would keep time still, and a timeout or a sleeper from ever ending their loop.

@@ -63,8 +63,7 @@ struct Shelf {
   std::array<T, Capacity> items;
 };
 
-/// A stock for fibers with the default stack size. One thread at a time calls: usually the worker that owns
-/// it.
+/// A stock for fibers with the default stack size. One thread at a time calls, usually its worker.
 class Supplies {
  public:
   explicit Supplies(CreditBank& bank) noexcept : bank_(bank) {}

@@ -54,8 +54,7 @@ class Throttle {
   std::size_t limit_;
   std::vector<FiberCell::Body> hogs_;
   FiberList held_;
-  /// A hog that finishes is not progress yet: fibers that have started may overrun and take its place for
-  /// ever.
+  /// A hog that finishes is not progress yet: started fibers may overrun and take its place for ever.
   enum class Progress : std::uint8_t { none, hog_finished, hog_replaced };
   Progress progress_ = Progress::none;
   TimePoint raise_at_ = no_deadline;

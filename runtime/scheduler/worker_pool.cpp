@@ -212,8 +212,7 @@ bool WorkerPool::sleep(Worker& worker, Processor* processor, bool was_searching,
   if (processor != nullptr) push_idle(*processor);
   if (was_searching) idle.stop_searching();
   if (stopping_) return false;
-  // With no processor to be had, every event would wake it only to pass the fiber to a worker that polls
-  // anyway.
+  // With no processor idle, each event would wake it only to pass the fiber to a worker that polls anyway.
   const bool listens =
       listener_.load(relaxed) == nullptr && worker.parked_lock_holders == 0 && !idle_processors_.empty();
   if (listens) {

@@ -19,8 +19,7 @@ class WorkerPool {
  public:
   explicit WorkerPool(Scheduler& scheduler);
 
-  /// Starts the first worker, so that the runtime can make progress whatever fails later. Gives an errno or
-  /// 0.
+  /// Starts the first worker, so that the runtime can progress whatever fails later. Gives an errno or 0.
   int start() noexcept;
   /// Once no fiber can run: ends and joins every worker.
   void stop() noexcept;
@@ -36,8 +35,7 @@ class WorkerPool {
   /// Anyone, after posting it mail.
   void wake_for_mail(Worker& worker) noexcept;
 
-  /// Anyone. Runs a fresh fiber on a thread that no other fiber is pinned to. False if there is none to be
-  /// had.
+  /// Anyone. Runs a fresh fiber on a thread that has no pinned fibers. False if there is none to be had.
   bool run_on_spare_thread(Fiber& fiber) noexcept;
 
   /// Anyone. Runs a fresh fiber, with an idle processor, on a sleeping or new thread. That thread has no

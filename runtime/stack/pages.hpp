@@ -1,7 +1,6 @@
 #pragma once
 
-// The system calls that stacks are made of. None touches errno or allocates, so a signal handler may use
-// them.
+// The system calls that make stacks. None touches errno or allocates, so a signal handler may use them.
 
 #include <cstddef>
 #include <cstdint>

@@ -88,8 +88,7 @@ class AsioWait {
 #endif
 
  private:
-  /// A composed operation misses a `cancel()` that falls between two of its steps, so the request is
-  /// repeated.
+  /// A composed operation misses a `cancel()` that falls between its steps, so the request is repeated.
   void interrupt_until_done() noexcept {
     const Shield shield;
     while (interrupt() && !done_.wait_for(std::chrono::milliseconds(10))) {

@@ -69,8 +69,7 @@ class Coroutine {
 
   virtual void run() = 0;
 
-  // These end by jumping, and what follows a switch is inline, because a return that follows one is always
-  // mispredicted.
+  // These end by jumping, and what follows a switch is inline: a return after one is always mispredicted.
   Delivery enter();
   Delivery leave();
 

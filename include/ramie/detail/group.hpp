@@ -1,8 +1,7 @@
 #pragma once
 
 // What WaitGroup, TaskGroup and the parallel loops share: a count, a set of child fibers, and a wait for both
-// to run out. Whoever settles a group touches it last by releasing its guard, so a waiter may then destroy
-// it.
+// to run out. Whoever settles a group touches it last by releasing its guard, so a waiter may destroy it.
 
 #include <cstddef>
 #include <cstdint>

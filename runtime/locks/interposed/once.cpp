@@ -127,8 +127,7 @@ RAMIE_INTERPOSER int pthread_once(pthread_once_t* once, void (*initialise)()) {
 }
 
 // Clang links a ThreadSanitizer that defines these too into the executable. So they are weak, and the
-// linker's
-// --wrap sends the program's own calls to the second names.
+// linker's --wrap sends the program's own calls to the second names.
 // NOLINTBEGIN(bugprone-reserved-identifier)
 namespace __cxxabiv1 {
 
