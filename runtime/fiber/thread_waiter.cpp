@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include <cstdint>
-#include <utility>
 
 #include <ramie/cancel.hpp>
 

@@ -1,11 +1,10 @@
 // How a runtime ends: its main fiber returns, it deadlocks, or it is shut down.
 
 #include <algorithm>
+#include <map>
 
 #include <ramie/detail/scope.hpp>
 #include <ramie/runtime.hpp>
-
-#include <map>
 
 #include "runtime/fiber/fiber_pool.hpp"
 #include "runtime/locks/parking_lot.hpp"

@@ -2,6 +2,8 @@
 // that has been left waiting, and stays away for a while after a steal that did not pay.
 
 #include <array>
+#include <span>
+#include <utility>
 
 #include "runtime/os/spin.hpp"
 #include "runtime/scheduler/scheduler.hpp"

@@ -1,5 +1,7 @@
 #include "runtime/scheduler/wait.hpp"
 
+#include <algorithm>
+
 #include <ramie/detail/wait_queue.hpp>
 #include <ramie/sleep.hpp>
 

@@ -2,9 +2,6 @@
 
 // The wait protocol of detail/waiter.hpp, as far as it is inlined into the runtime's own waits.
 
-#include <algorithm>
-#include <exception>
-
 #include <ramie/detail/scope.hpp>
 #include <ramie/detail/wait_queue.hpp>
 

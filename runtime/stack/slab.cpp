@@ -1,6 +1,5 @@
 #include "runtime/stack/slab.hpp"
 
-#include <algorithm>
 #include <bit>
 #include <map>
 #include <new>

@@ -13,7 +13,6 @@
 
 #include <array>
 #include <cstddef>
-#include <span>
 
 #include <ramie/detail/waiter.hpp>
 

@@ -1,9 +1,7 @@
 // A timer's channel buffers nothing. Its value comes into being when a receiver finds it due, so stopping the
 // timer cannot leave a stale one behind.
 
-#include <optional>
 #include <stdexcept>
-#include <utility>
 
 #include <ramie/timer.hpp>
 
