@@ -42,6 +42,10 @@ std::unique_ptr<FiberExtras> extras_for(const FiberOptions* options, const Sched
 /// One record and one credit, from the shared pools.
 Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) noexcept {
   refusal = scheduler.bank.borrow(1, stacks);
+  if (refusal != Error{} && scheduler.guests.credit() != 0) {
+    scheduler.guests.return_all();
+    refusal = scheduler.bank.borrow(1, stacks);
+  }
   if (refusal != Error{}) return nullptr;
   Fiber* fiber = nullptr;
   if (FiberPool::instance().take({&fiber, 1}) == 0) {

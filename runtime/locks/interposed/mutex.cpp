@@ -23,7 +23,7 @@ namespace {
 
 /// To libc the owner is the thread, so it would let this fiber into a recursive mutex that another one holds.
 __attribute__((no_sanitize("thread"))) bool is_held_by_neighbour(const Worker& worker,
-                                                         pthread_mutex_t* mutex) noexcept {
+                                                                 pthread_mutex_t* mutex) noexcept {
   return worker.parked_lock_holders != 0 &&
          __atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED) == worker.thread_id.load(relaxed) &&
          !worker.held_locks.holds(*worker.running_fiber(), mutex);
