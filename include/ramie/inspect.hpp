@@ -30,6 +30,8 @@ struct Stats {
   std::uint64_t worker_wakeups = 0;
   /// Processors taken from a fiber that overran its slice or blocked its thread.
   std::uint64_t hand_offs = 0;
+  /// Those of them for a blocked thread, which `blocking` would have spared the wait for the monitor.
+  std::uint64_t blocked_hand_offs = 0;
 
   /// For the whole process: the stacks that fibers, generators and workers hold, and their size together.
   std::size_t stacks = 0;

@@ -150,11 +150,12 @@ void Monitor::take_processor(Processor& processor, const Sample& sample, Stall s
   if (processor.switches.get() != sample.switches) return worker.lease.end_seizure(&processor);
   if (stall == Stall::overrun && worker.hog.load(relaxed) == nullptr) {
     const FiberCell::Body body = worker.running_fiber()->body;
-    worker.hog.store(body, relaxed);
     scheduler_.throttle.add_hog(body);
+    worker.hog.store(body, release);  // Pairs with cores_are_taken().
   }
   worker.lease.end_seizure(nullptr);
   hand_offs.add();
+  if (stall == Stall::blocked) blocked_hand_offs.add();
   scheduler_.workers.hand_on(processor);
 }
 

@@ -36,6 +36,7 @@ class Monitor {
   /// After a steal that did not pay. While it lasts, only work that has waited long is a reason to try again.
   Cooldown calm;
   Counter hand_offs;
+  Counter blocked_hand_offs;
 
  private:
   /// What one processor was doing at the last look.

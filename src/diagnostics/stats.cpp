@@ -18,6 +18,7 @@ void add(Stats& sum, detail::Scheduler& scheduler) {
   sum.timers += scheduler.timers.pending();
   sum.worker_wakeups += census.wakeups;
   sum.hand_offs += scheduler.monitor.hand_offs.get();
+  sum.blocked_hand_offs += scheduler.monitor.blocked_hand_offs.get();
   for (const auto& processor : scheduler.processors) {
     sum.local_queue += processor->queued();
     sum.switches += processor->switches.get();

@@ -17,15 +17,16 @@ inline bool is_on_a_thread(const Fiber& fiber) noexcept {
 inline bool cores_are_taken() noexcept {
   const Worker& self = *Worker::current();
   const Scheduler& scheduler = self.scheduler;
-  std::size_t computing = scheduler.throttle.hogs();
-  if (computing == 0) return false;
+  if (scheduler.throttle.hogs() == 0) return false;
+  std::size_t computing = 0;
   for (const auto& processor : scheduler.processors) {
     const Worker* holder = processor->holder.load(acquire);
-    if (holder != nullptr && holder->running_fiber() != nullptr && holder->hog.load(relaxed) == nullptr) {
+    if (holder != nullptr && holder->running_fiber() != nullptr && holder->hog.load(acquire) == nullptr) {
       ++computing;
     }
   }
-  return computing > scheduler.settings.procs;  // The caller is among them.
+  // Counted last, so that one which becomes a hog meanwhile is not missed. The caller is among them all.
+  return computing + scheduler.throttle.hogs() > scheduler.settings.procs;
 }
 
 }  // namespace ramie::detail

@@ -80,6 +80,13 @@ TEST(Stats, ShowAQueueBehindABusyFiberAndThenTheHandOff) {
   });
 }
 
+TEST(Stats, CountAHandOffFromABlockedThread) {
+  run({.procs = 1}, [] {
+    while (stats().blocked_hand_offs == 0) std::this_thread::sleep_for(20ms);
+    EXPECT_GE(stats().hand_offs, 1U);
+  });
+}
+
 TEST(Stats, OnAPlainThreadAreTheSumOfAllRuntimes) {
   Runtime one({.procs = 1});
   Runtime two({.procs = 2});

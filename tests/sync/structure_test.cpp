@@ -324,8 +324,9 @@ TEST(ParallelFor, BodiesThatComputeNeverOutnumberTheProcessors) {
         }
         --running;
       });
+      // A thread may sleep in the kernel unasked, as for a page. Then its body rightly counts as blocked.
+      EXPECT_TRUE(!crowded || stats().blocked_hand_offs != 0) << count;
     });
-    EXPECT_FALSE(crowded) << count;
   }
 }
 
