@@ -17,6 +17,8 @@ target_include_directories(ramie
 target_include_directories(ramie SYSTEM PRIVATE ${RAMIE_CONCURRENTQUEUE_DIR})
 # A frame larger than the guard would otherwise step over it.
 target_compile_options(ramie PUBLIC -fstack-clash-protection PRIVATE -fno-semantic-interposition)
+# Otherwise a change anywhere shifts the switch and channel paths, and their speed with them.
+target_compile_options(ramie PRIVATE -falign-functions=64)
 # GCC stops inlining once a large translation unit has grown by a share, even into the hottest paths.
 target_compile_options(ramie PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
 target_link_libraries(ramie PUBLIC Threads::Threads PRIVATE Boost::context ${CMAKE_DL_LIBS})
