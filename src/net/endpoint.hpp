@@ -30,9 +30,6 @@ Result<std::vector<net::Address>> addresses_of(const Endpoint& endpoint);
 /// The one address to use where there is no trying several: the first in IPv4, which reaches the most peers.
 Result<net::Address> preferred_address(const Endpoint& endpoint);
 
-/// Where to bind for "host:port". No host means every interface, in both families if the system has them.
-Result<net::Address> address_to_bind(std::string_view text);
-
 /// Asks the system's resolver, on a fiber of its own if the caller is one.
 Result<std::vector<net::Address>> look_up(std::string name);
 

@@ -2,6 +2,8 @@
 
 // The steps that TCP, UDP and Unix sockets have in common.
 
+#include <string_view>
+
 #include <ramie/net/socket.hpp>
 
 #include "src/io/descriptor.hpp"
@@ -15,6 +17,9 @@ Status set_socket_option(const DescriptorRef& socket, int level, int name, int v
 
 /// The default address if there is none.
 net::Address local_address_of(const DescriptorRef& socket) noexcept;
+
+/// Where to bind for "host:port". No host means every interface, in both families if the system has them.
+Result<net::Address> address_to_bind(std::string_view text);
 
 Result<void> bind_socket(const DescriptorRef& socket, const net::Address& address) noexcept;
 

@@ -6,7 +6,6 @@
 #include <chrono>
 #include <climits>
 
-#include "src/net/endpoint.hpp"
 #include "src/net/socket.hpp"
 
 namespace ramie::net {

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "src/net/endpoint.hpp"
+#include "src/net/socket.hpp"
 #include "tests/io/io_support.hpp"
 
 namespace ramie::test {
