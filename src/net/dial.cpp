@@ -38,13 +38,12 @@ class Attempt {
   [[nodiscard]] long advance() const noexcept {
     const detail::SocketAddress remote(remote_);
     long result = system_call(SYS_connect, socket_->fd(), remote.data(), remote.size);
-    if (result == -EAGAIN)
-      return -EADDRNOTAVAIL;  // No local port is free, and no event will say when one is.
+    // No local port is free, and no event will say when one is.
+    if (result == -EAGAIN) return -EADDRNOTAVAIL;
     if (result == -EINPROGRESS) result = system_call(SYS_connect, socket_->fd(), remote.data(), remote.size);
     if (result == -EALREADY || result == -EINPROGRESS) return -EAGAIN;
     if (result < 0 && result != -EISCONN) return result;
-    // Dialling a local port where nobody listens connects to itself if that port is picked as the source.
-    return remote_.is_loopback() && detail::local_address_of(socket_) == remote_ ? -ECONNREFUSED : 0;
+    return reached_itself() ? -ECONNREFUSED : 0;
   }
 
   [[nodiscard]] const DescriptorRef& socket() const noexcept { return socket_; }
@@ -53,6 +52,12 @@ class Attempt {
  private:
   Attempt(DescriptorRef socket, const Address& remote) noexcept
       : socket_(std::move(socket)), remote_(remote) {}
+
+  /// Dialling a local port where nobody listens connects to itself if that port is picked as the source.
+  [[nodiscard]] bool reached_itself() const noexcept {
+    if (remote_.is_unspecified()) return detail::local_address_of(socket_).port() == remote_.port();
+    return remote_.is_loopback() && detail::local_address_of(socket_) == remote_;
+  }
 
   DescriptorRef socket_;
   Address remote_;
