@@ -20,7 +20,8 @@ class IoCategory final : public std::error_category {
       case IoError::unknown_service:
         return "unknown port name in address: give a number, or a service from /etc/services";
       case IoError::bad_host:
-        return "invalid host in address: it is neither an IP address nor a name that can be looked up";
+        return "invalid host in address: write an IP address or a well-formed name (Address::parse takes no "
+               "names)";
       case IoError::bad_brackets:
         return "too many colons or misplaced brackets in address: write host:port, or [::1]:8080 for IPv6";
       case IoError::address_is_url:
