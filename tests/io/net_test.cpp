@@ -126,12 +126,13 @@ TEST(Tcp, APortInUseIsFreeAsSoonAsCloseReturns) {
   });
 }
 
-TEST(Tcp, AForkedChildThatClosesAListenerLeavesTheParentsWorking) {
-  run([] {
+/// Calls `in_child` in a forked child, on a listener at which the parent is waiting.
+void expect_listener_to_survive(auto in_child) {
+  run([&] {
     const auto listener = *net::listen("127.0.0.1:0");
     auto acceptor = spawn_waiting([&] { return listener.accept(); });
     const pid_t child = fork();
-    if (child == 0) _exit(listener.close() ? 0 : 1);
+    if (child == 0) _exit(in_child(listener) ? 0 : 1);
     int status = -1;
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
@@ -140,18 +141,13 @@ TEST(Tcp, AForkedChildThatClosesAListenerLeavesTheParentsWorking) {
   });
 }
 
+TEST(Tcp, AForkedChildThatClosesAListenerLeavesTheParentsWorking) {
+  expect_listener_to_survive([](const net::TcpListener& listener) { return listener.close(); });
+}
+
 TEST(Tcp, AForkedChildThatTakesOverAListenerLeavesTheParentsWorking) {
-  run([] {
-    const auto listener = *net::listen("127.0.0.1:0");
-    auto acceptor = spawn_waiting([&] { return listener.accept(); });
-    const pid_t child = fork();
-    if (child == 0) _exit(PollFd::adopt(listener.native_handle()) ? 0 : 1);
-    int status = -1;
-    waitpid(child, &status, 0);
-    EXPECT_EQ(status, 0);
-    EXPECT_TRUE(net::dial(listener.local_address()));
-    EXPECT_TRUE(acceptor.join());
-  });
+  expect_listener_to_survive(
+      [](const net::TcpListener& listener) { return PollFd::adopt(listener.native_handle()); });
 }
 
 TEST(Tcp, RunningOutOfDescriptorsLosesNoConnection) {
@@ -206,8 +202,8 @@ TEST(Dial, AnAddressThatAnswersLateStillWins) {
     const DeadAddress slow;
     auto alone = spawn_waiting([&] { return net::dial(slow.address); });
     auto raced = spawn_waiting([&] { return net::dial(std::vector{slow.address, refusing.address}); });
-    ASSERT_EQ(listen(slow.listener.native_handle(), 10),
-              0);  // The kernel sends the SYNs again after a second.
+    // The kernel sends the SYNs again after a second.
+    ASSERT_EQ(listen(slow.listener.native_handle(), 10), 0);
     EXPECT_TRUE(alone.join());
     EXPECT_TRUE(raced.join());
   });
