@@ -43,6 +43,23 @@ inline std::string pattern(std::size_t size) {
   return text;
 }
 
+/// Two connections, with a fiber that copies from the first to the second.
+struct Relay {
+  /// Sends enough to make the copy a bulk one.
+  Relay() {
+    const std::string sent = pattern(more_than_fits);
+    auto writer = spawn([&] { in.client.write(sent).value(); });
+    std::string got(sent.size(), '\0');
+    out.server.read_exact(got).value();
+    EXPECT_TRUE(got == sent);
+    writer.join();
+  }
+
+  Link in = connected();
+  Link out = narrow();
+  Task<Result<std::size_t>> copier = spawn([this] { return in.server.copy_to(out.client); });
+};
+
 /// Starts `f` and gives it time to reach its wait. A test must also pass if it has not.
 auto spawn_waiting(auto f) {
   auto task = spawn(std::move(f));

@@ -5,6 +5,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <optional>
+
 #include "src/net/endpoint.hpp"
 #include "src/net/socket.hpp"
 #include "tests/io/io_support.hpp"
