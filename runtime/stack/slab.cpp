@@ -44,6 +44,7 @@ std::unique_ptr<Slab> Slab::map(SlotLayout layout, std::size_t slots, Tops tops,
   if (tops == Tops::staggered)
     layout.guard += page_size;  // An odd number of pages reaches every set of the TLB.
   const std::size_t size = slots * layout.stride() + page_table_span;  // With room to align the first slot.
+  spare = round_up(spare, page_size);  // Or munmap() would refuse what is kept.
   const Pages mapping = map_pages(size + spare);
   if (mapping.size == 0) return nullptr;
   if (spare != 0) unmap_pages({mapping.begin, spare});

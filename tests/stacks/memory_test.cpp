@@ -65,6 +65,18 @@ TEST(Stack, LeavesNoMappingAfterShutdown) {
   EXPECT_FALSE(detail::Slot::at(frame));
 }
 
+TEST(Stack, IsUnmappedUnderAnAddressSpaceLimitOfAnySize) {
+  using detail::Slab;
+  constexpr std::size_t spare = 1'000;  // A share of the limit, which need not be whole pages.
+  auto slab = Slab::map(detail::SlotLayout::for_stack(16 << 10), 1, Slab::Tops::aligned, spare);
+  ASSERT_NE(slab, nullptr);
+  std::byte* page = slab->slot(slab->blocks()[0], 0).stack_pages().begin;
+  *page = std::byte{1};
+  ASSERT_TRUE(is_resident(page));
+  slab.reset();
+  EXPECT_FALSE(is_resident(page));
+}
+
 TEST(Stack, MemoryGoesBackAfterABurstOfDeepFibers) {
   run([] {
     const int fibers = scaled(1'000);
