@@ -94,9 +94,9 @@ void Wards::pack_run(Ward& ward, Block::Bits run, const Ward::StackPointers& sta
   packed_peak_ = std::max(packed_peak_, packed_);
 }
 
-bool Wards::unpack(const void* address) noexcept {
+void Wards::unpack(const void* address) noexcept {
   Place place = find(address);
-  if (!place.is_packed()) return false;
+  if (!place.is_packed()) return;
   Ward& ward = place.entry->ward;
   const Block::Bits wanted = in_a_rush(*place.entry) ? ward.packed() : Block::bit(place.bed);
   const std::byte* above = unpack_run(place.entry, ward.run_around(place.bed, wanted));
@@ -107,7 +107,6 @@ bool Wards::unpack(const void* address) noexcept {
     const Ward& next = place.entry->ward;
     above = unpack_run(place.entry, next.run_around(place.bed, next.packed()));
   }
-  return true;
 }
 
 bool Wards::in_a_rush(Entry& entry) noexcept {

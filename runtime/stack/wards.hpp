@@ -24,8 +24,8 @@ class Wards {
   /// For a resident stack.
   void discharge(Stack stack) noexcept;
 
-  /// Brings back the stack that holds `address`. False if it was not packed. Safe in a signal handler.
-  bool unpack(const void* address) noexcept;
+  /// Brings back the stack that holds `address`, if it is packed. Safe in a signal handler.
+  void unpack(const void* address) noexcept;
 
   /// Of the ward that has waited longest.
   [[nodiscard]] bool visit_is_due() const noexcept;
