@@ -14,8 +14,8 @@
 #include <cstdint>
 
 #include "runtime/fiber/fiber.hpp"
+#include "runtime/os/prefetch.hpp"
 #include "runtime/os/time.hpp"
-#include "runtime/os/touch.hpp"
 #include "runtime/scheduler/cooldown.hpp"
 #include "runtime/scheduler/counter.hpp"
 #include "runtime/scheduler/global_queue.hpp"
