@@ -1,7 +1,7 @@
 #pragma once
 
 // Parked fibers by deadline, earliest first. A heap with four children to a node is half as deep as a binary
-// one, and the four share a cache line.
+// one, and the four lie together in 64 bytes.
 
 #include <cstddef>
 #include <vector>

@@ -1,6 +1,5 @@
 #include "runtime/os/fatal.hpp"
 
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 #include "runtime/scheduler/scheduler.hpp"
 #include "runtime/trace/trace_file.hpp"
