@@ -1,4 +1,5 @@
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
@@ -6,7 +7,7 @@
 
 #include "runtime/os/cpus.hpp"
 #include "runtime/scheduler/settings.hpp"
-#include "tests/support/process.hpp"
+#include "tests/support/environment.hpp"
 #include "tests/support/support.hpp"
 
 namespace ramie::test {

@@ -3,18 +3,13 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 #include <iterator>
 
 #include "tests/stress/stress.hpp"
+#include "tests/support/process.hpp"
 
 namespace ramie::stress {
-namespace {
-
-long entries_in(const char* folder) { return std::distance(std::filesystem::directory_iterator(folder), {}); }
-
-}  // namespace
 
 Footprint Footprint::measure() {
   malloc_trim(0);
@@ -23,8 +18,8 @@ Footprint Footprint::measure() {
   long resident_pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> resident_pages;
   std::ifstream maps("/proc/self/maps");
-  return {.threads = entries_in("/proc/self/task"),
-          .descriptors = entries_in("/proc/self/fd"),
+  return {.threads = test::thread_count(),
+          .descriptors = test::descriptor_count(),
           .mappings = std::count(std::istreambuf_iterator<char>(maps), {}, '\n'),
           .heap_kib = static_cast<long>((heap.uordblks + heap.hblkhd) >> 10),
           .resident_kib = resident_pages * 4};
@@ -32,7 +27,7 @@ Footprint Footprint::measure() {
 
 void Footprint::require_no_growth_from(const Footprint& start) const {
   // The kernel lists a joined thread for a moment longer. One that stays is the watchdog's to report.
-  while (entries_in("/proc/self/task") > start.threads) sleep_for(1ms);
+  while (test::thread_count() > start.threads) sleep_for(1ms);
   const bool memory_grew = mappings > start.mappings + 100 || heap_kib > start.heap_kib + 1024 ||
                            resident_kib > start.resident_kib + 16 * 1024L;
   // A sanitizer keeps freed memory on purpose, and finds leaks itself.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdlib>
+#include <optional>
 #include <string>
 
 namespace ramie::test {
@@ -9,14 +10,18 @@ namespace ramie::test {
 class ScopedVariable {
  public:
   // NOLINTBEGIN(concurrency-mt-unsafe)
-  ScopedVariable(const char* name, const std::string& value) : name_(name) { setenv(name, value.c_str(), 1); }
+  ScopedVariable(const char* name, const std::string& value) : name_(name) {
+    if (const char* old = std::getenv(name)) old_ = old;
+    setenv(name, value.c_str(), 1);
+  }
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { unsetenv(name_); }
+  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
   // NOLINTEND(concurrency-mt-unsafe)
 
  private:
   const char* name_;
+  std::optional<std::string> old_;
 };
 
 }  // namespace ramie::test

@@ -5,11 +5,6 @@
 #include <dirent.h>
 #include <sys/resource.h>
 
-#include <cstdio>
-#include <cstdlib>
-#include <optional>
-#include <string>
-
 namespace ramie::test {
 
 inline int count_entries(const char* folder) {
@@ -29,32 +24,5 @@ inline long context_switches() {
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_nvcsw + usage.ru_nivcsw;
 }
-
-/// A line of /proc/self/status, such as "VmRSS", in bytes.
-inline long status_bytes(const std::string& key) {
-  FILE* file = std::fopen("/proc/self/status", "r");
-  long kibibytes = -1;
-  for (char line[256]; std::fgets(line, sizeof line, file) != nullptr;) {
-    if (std::string(line).starts_with(key + ':')) kibibytes = std::atol(line + key.size() + 1);
-  }
-  std::fclose(file);
-  return kibibytes * 1024;
-}
-
-/// Sets an environment variable while it lives.
-class ScopedVariable {
- public:
-  ScopedVariable(const char* name, const char* value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value, 1);
-  }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 }  // namespace ramie::test
