@@ -4,7 +4,6 @@
 
 #include <array>
 #include <system_error>
-#include <utility>
 
 #include "tests/stress/stress.hpp"
 
@@ -45,17 +44,5 @@ bool unless_refused(auto f) {
     return false;
   }
 }
-
-template <class F>
-class AtExit {
- public:
-  explicit AtExit(F f) : f_(std::move(f)) {}
-  AtExit(const AtExit&) = delete;
-  AtExit& operator=(const AtExit&) = delete;
-  ~AtExit() { f_(); }
-
- private:
-  F f_;
-};
 
 }  // namespace ramie::stress

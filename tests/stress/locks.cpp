@@ -81,9 +81,16 @@ void bursts(Dice& dice) {
   run_many(dice, 2 * fibers, [&](int index, Dice& own) {
     sleep_for(own.moment());
     for (int i = 0; i < each; ++i) {
-      if (index % 2 == 0) baton.send(baton.recv().value() + 1);
-      if (index % 2 == 1) std::lock_guard{mutex}, ++count;
-      if (index % 2 == 1) std::shared_lock{mutex}, require(count > i, "a reader sees its own writes");
+      if (index % 2 == 0) {
+        baton.send(baton.recv().value() + 1);
+        continue;
+      }
+      {
+        const std::lock_guard writing(mutex);
+        ++count;
+      }
+      const std::shared_lock reading(mutex);
+      require(count > i, "a reader sees its own writes");
     }
   });
   require_total(count == fibers * each && baton.try_recv().value_or(0) == count, "no update is lost");

@@ -76,6 +76,19 @@ class Token {
   int value_;
 };
 
+/// Calls `f` when it goes out of scope.
+template <class F>
+class AtExit {
+ public:
+  explicit AtExit(F f) : f_(std::move(f)) {}
+  AtExit(const AtExit&) = delete;
+  AtExit& operator=(const AtExit&) = delete;
+  ~AtExit() { f_(); }
+
+ private:
+  F f_;
+};
+
 /// Starts `count` children that call `body(index, dice)`.
 void start_many(TaskGroup& group, Dice& dice, int count, auto body) {
   for (int index = 0; index < count; ++index) {
