@@ -76,15 +76,6 @@ class WaitQueue {
     return settle(lock, locked, wait_locked(locked.hand_over(), why, deadline, nullptr, {note, end}));
   }
 
-  /// The end of a wait on the caller's own node: unless it was woken, takes `lock` again and withdraws.
-  WaitResult settle(ShortLock auto& lock, Locked& locked, WaitResult result) noexcept {
-    if (result.status != WaitStatus::woken) [[unlikely]] {
-      locked.adopt(lock.take());
-      withdraw(Waiter::current().node);
-    }
-    return result;
-  }
-
   /// Publishes a node between its waiter's begin() and park().
   void push(WaitNode& node, QueueEnd end = QueueEnd::back) noexcept {
     node.place = WaitNode::Place::queued;
@@ -138,6 +129,15 @@ class WaitQueue {
 
   WaitResult wait_locked(SpinLock& lock, const WaitReason& why, Clock::time_point deadline, void* payload,
                          Entry entry) noexcept;
+
+  /// The end of wait(): unless it was woken, takes `lock` again and withdraws.
+  WaitResult settle(ShortLock auto& lock, Locked& locked, WaitResult result) noexcept {
+    if (result.status != WaitStatus::woken) [[unlikely]] {
+      locked.adopt(lock.take());
+      withdraw(Waiter::current().node);
+    }
+    return result;
+  }
 
   void unlink(WaitNode& node) noexcept {
     (node.previous != nullptr ? node.previous->next : first_) = node.next;
