@@ -65,8 +65,8 @@ int contend(Worker& worker, const void* lock, TimePoint deadline, LockAttempt au
   for (;;) {
     const Duration left = deadline == no_deadline ? Duration::max() : deadline - Clock::now();
     if (left <= 0ns) {
-      if (has_parked) parking_lot::wake(lock, parking_lot::Wake::one);
-      return ETIMEDOUT;
+      result = ETIMEDOUT;
+      break;
     }
     const std::optional<std::uint64_t> mark = parking_lot::mark_if_published(lock);
     result = attempt(mark ? 0ns : std::min(left, slice));
