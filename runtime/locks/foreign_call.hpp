@@ -44,6 +44,16 @@ inline bool is_valid(const timespec& time) noexcept {
   return time.tv_nsec >= 0 && time.tv_nsec < 1'000'000'000;
 }
 
+/// Whether libc would take `length` for a sleep or a poll. Null stands for no limit.
+inline bool is_valid_length(const timespec* length) noexcept {
+  return length == nullptr || (is_valid(*length) && length->tv_sec >= 0);
+}
+
+/// Whether pthread's timed functions would take `time` on `clock`. Null stands for no limit.
+inline bool is_valid_deadline(clockid_t clock, const timespec* time) noexcept {
+  return (time == nullptr || is_valid(*time)) && (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC);
+}
+
 /// A valid `length` as a Timeout.
 Timeout to_timeout(const timespec& length) noexcept;
 

@@ -112,9 +112,8 @@ int take_lock(Worker& worker, const void* lock, clockid_t clock, const timespec*
               LockAttempt auto attempt, std::invocable auto block) {
   if (const int result = attempt(0ns); result != EBUSY) return count_if_taken(worker, lock, result);
   // libc knows what to say to a bad time, and to a fiber that locks what it holds.
-  const bool is_proper = (time == nullptr || is_valid(*time)) &&
-                         (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) &&
-                         !worker.held_locks.holds(*worker.running_fiber(), lock);
+  const bool is_proper =
+      is_valid_deadline(clock, time) && !worker.held_locks.holds(*worker.running_fiber(), lock);
   if (is_proper && should_park_here()) return contend(worker, lock, to_deadline(clock, time), attempt);
   if (is_proper && time == nullptr && parking_lot::any_published())
     return block_visibly(worker, lock, attempt, block);

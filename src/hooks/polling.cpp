@@ -44,10 +44,6 @@ TimePoint deadline_after(const timeval* length) noexcept {
   return Timeout(whole + std::chrono::microseconds(length->tv_usec)).deadline();
 }
 
-bool is_proper(const timespec* length) noexcept {
-  return length == nullptr || (is_valid(*length) && length->tv_sec >= 0);
-}
-
 /// Such a call waits for a signal too, which only a thread can do.
 bool unblocks_a_signal(const sigset_t* mask) noexcept {
   if (mask == nullptr) return false;
@@ -168,7 +164,7 @@ RAMIE_INTERPOSER int poll(pollfd* entries, nfds_t count, int timeout) {
 
 RAMIE_INTERPOSER int ppoll(pollfd* entries, nfds_t count, const timespec* timeout, const sigset_t* mask) {
   const auto block = [=] { return next_ppoll(entries, count, timeout, mask); };
-  return on_fiber() && is_proper(timeout)
+  return on_fiber() && is_valid_length(timeout)
              ? poll_on_fiber(entries, count, deadline_after(timeout), mask, block)
              : block();
 }
@@ -189,7 +185,7 @@ RAMIE_INTERPOSER int select(int limit, fd_set* readable, fd_set* writable, fd_se
 RAMIE_INTERPOSER int pselect(int limit, fd_set* readable, fd_set* writable, fd_set* exceptional,
                              const timespec* timeout, const sigset_t* mask) {
   const auto block = [=] { return next_pselect(limit, readable, writable, exceptional, timeout, mask); };
-  if (!on_fiber() || !is_proper(timeout)) return block();
+  if (!on_fiber() || !is_valid_length(timeout)) return block();
   return select_on_fiber(limit, {readable, writable, exceptional}, deadline_after(timeout), mask, block);
 }
 
@@ -208,7 +204,7 @@ RAMIE_INTERPOSER int epoll_pwait(int epoll, epoll_event* events, int room, int t
 RAMIE_INTERPOSER int epoll_pwait2(int epoll, epoll_event* events, int room, const timespec* timeout,
                                   const sigset_t* mask) {
   const auto block = [=] { return next_epoll_pwait2(epoll, events, room, timeout, mask); };
-  if (!on_fiber() || !is_proper(timeout)) return block();
+  if (!on_fiber() || !is_valid_length(timeout)) return block();
   return epoll_on_fiber(epoll, events, room, deadline_after(timeout), mask, block);
 }
 #endif

@@ -20,7 +20,7 @@ void link_sleeps() noexcept {}
 namespace {
 
 bool can_sleep(const timespec* time) noexcept {
-  return on_fiber() && time != nullptr && is_valid(*time) && time->tv_sec >= 0 && can_park_here();
+  return on_fiber() && time != nullptr && is_valid_length(time) && can_park_here();
 }
 
 /// Gives 0, or -1 with errno and `left` set.

@@ -41,10 +41,8 @@ int wait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock, con
          auto block) {
   Worker* worker = worker_of_fiber();
   if (worker == nullptr) return block();
-  const bool is_proper =
-      (time == nullptr || is_valid(*time)) && (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC);
   // Another process's signal would not reach the parking lot.
-  if (is_proper && !has(condition, process_shared) && should_park_here())
+  if (is_valid_deadline(clock, time) && !has(condition, process_shared) && should_park_here())
     return park(condition, mutex, to_deadline(clock, time));
 
   // libc releases and retakes the mutex unseen, so those who are parked for it go and wait in libc too.
