@@ -48,13 +48,11 @@ int connect_on_fiber(int fd, const sockaddr* address, socklen_t size) {
   const int errno_before = errno;
   DescriptorWait waits(fd, Direction::write);
   const int first_error = try_connect(fd, address, size);
-  Duration pause = 100us;
   for (int error = first_error; error != 0; error = try_connect(fd, address, size)) {
     // A Unix socket's listener with a full backlog, which gives no event when it has room again.
     const bool is_full = error == EAGAIN && address->sa_family == AF_UNIX;
     if (error != EINPROGRESS && error != EALREADY && !is_full) return fail(error);
-    pause = std::min<Duration>(2 * pause, 20ms);
-    const DescriptorWait::Next next = waits.wait(is_full ? Clock::now() + pause : no_deadline);
+    const DescriptorWait::Next next = waits.wait(is_full ? waits.back_off() : no_deadline);
     if (next == DescriptorWait::Next::block) return next_connect(fd, address, size);
     if (next == DescriptorWait::Next::fail) return errno == EAGAIN ? fail(first_error) : -1;
   }

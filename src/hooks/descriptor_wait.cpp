@@ -83,10 +83,7 @@ DescriptorWait::Next DescriptorWait::wait(TimePoint retry_at) noexcept {
   }
   // A Unix datagram for a full queue: its sender counts as writable, and every attempt is an event.
   const bool is_blind = sends_datagrams_ && poll_now(fd_, direction_) != 0;
-  if (is_blind) {
-    pause_ = std::min<Duration>(2 * pause_, 20ms);
-    retry_at = Clock::now() + pause_;
-  }
+  if (is_blind) retry_at = back_off();
   const TimePoint until = std::min(deadline_, retry_at);
   const Pollable::Outcome outcome = is_blind ? sleep_through_events(until) : park(until);
   if (was_closed() || inode_of(fd_) != inode_) return failure(EBADF);
@@ -95,6 +92,11 @@ DescriptorWait::Next DescriptorWait::wait(TimePoint retry_at) noexcept {
   if (outcome.status == WaitStatus::timed_out && deadline_ <= retry_at) return failure(EAGAIN);
   if (direction_ == Direction::read) note_pace();
   return Next::retry;
+}
+
+TimePoint DescriptorWait::back_off() noexcept {
+  pause_ = std::min<Duration>(2 * pause_, 20ms);
+  return Clock::now() + pause_;
 }
 
 bool DescriptorWait::may_skip_inspection() const noexcept {

@@ -50,6 +50,9 @@ class DescriptorWait {
   /// After an attempt that would have blocked: waits for an event, or else until `retry_at`.
   Next wait(TimePoint retry_at = no_deadline) noexcept;
 
+  /// When to make the next attempt, where no event will say. Each call gives a longer pause, up to a limit.
+  TimePoint back_off() noexcept;
+
   /// Whether the last read emptied the socket and nothing has come since, so an attempt would be wasted.
   [[nodiscard]] bool is_drained() const noexcept {
     if (pollable_ == nullptr) return false;
@@ -78,7 +81,7 @@ class DescriptorWait {
   std::uint32_t closings_ = 0;
   /// When the call first had to wait.
   TimePoint start_ = no_deadline;
-  /// Between attempts, where no event says when to make the next.
+  /// The latest of back_off().
   Duration pause_ = 100us;
 
   // What inspect() found.

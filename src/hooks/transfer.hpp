@@ -2,7 +2,6 @@
 
 // A blocking call, made out of attempts that do not block.
 
-#include <poll.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 
