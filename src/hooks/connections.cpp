@@ -53,7 +53,10 @@ int connect_on_fiber(int fd, const sockaddr* address, socklen_t size) {
     const bool is_full = error == EAGAIN && address->sa_family == AF_UNIX;
     if (error != EINPROGRESS && error != EALREADY && !is_full) return fail(error);
     const DescriptorWait::Next next = waits.wait(is_full ? waits.back_off() : no_deadline);
-    if (next == DescriptorWait::Next::block) return next_connect(fd, address, size);
+    if (next == DescriptorWait::Next::block) {
+      errno = errno_before;
+      return next_connect(fd, address, size);
+    }
     if (next == DescriptorWait::Next::fail) return errno == EAGAIN ? fail(first_error) : -1;
   }
   errno = errno_before;
