@@ -35,7 +35,7 @@ bool waits_for_all(int fd, int flags) noexcept {
 }
 
 /// The caller may be spinning on a descriptor that a neighbour is to make ready.
-ssize_t without_waiting(ssize_t result) noexcept {
+auto without_waiting(std::integral auto result) noexcept {
   share_thread();
   return result;
 }
@@ -131,7 +131,8 @@ RAMIE_INTERPOSER ssize_t recvmsg(int fd, msghdr* message, int flags) {
 
 RAMIE_INTERPOSER int recvmmsg(int fd, mmsghdr* messages, unsigned count, int flags, timespec* timeout) {
   const auto whole_call = [=] { return next_recvmmsg(fd, messages, count, flags, timeout); };
-  if (!on_fiber() || (flags & never_waits_to_receive) != 0) return whole_call();
+  if (!on_fiber()) return whole_call();
+  if ((flags & never_waits_to_receive) != 0) return without_waiting(whole_call());
   if (timeout != nullptr || (flags & MSG_WAITALL) != 0) return call_aside(whole_call);
   return static_cast<int>(transfer(
       fd, Direction::read, [=](size_t done) { return (flags & MSG_WAITFORONE) != 0 || done >= count; },
@@ -155,10 +156,11 @@ RAMIE_INTERPOSER ssize_t sendmsg(int fd, const msghdr* message, int flags) {
 }
 
 RAMIE_INTERPOSER int sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) {
-  if (!on_fiber() || (flags & MSG_DONTWAIT) != 0) return next_sendmmsg(fd, messages, count, flags);
+  const auto whole_call = [=] { return next_sendmmsg(fd, messages, count, flags); };
+  if (!on_fiber()) return whole_call();
+  if ((flags & MSG_DONTWAIT) != 0) return without_waiting(whole_call());
   // On a stream an attempt could stop inside a message, and the count has no way to say so.
-  if (socket_option(fd, SO_TYPE) == SOCK_STREAM)
-    return call_aside([=] { return next_sendmmsg(fd, messages, count, flags); });
+  if (socket_option(fd, SO_TYPE) == SOCK_STREAM) return call_aside(whole_call);
   return static_cast<int>(transfer(
       fd, Direction::write, [=](size_t done) { return done >= std::min<size_t>(count, UIO_MAXIOV); },
       [=](size_t done, Blocking blocking) {

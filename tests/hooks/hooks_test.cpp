@@ -345,12 +345,21 @@ TEST(Hooks, TheStandardLibrarysWaitsSpareAPinnedFiber) {
 TEST(Hooks, ACallThatNeverWaitsStillLetsPinnedFibersRun) {
   const Pair pair = unix_pair();
   char byte = 0;
-  expect_no_deadlock(
-      [&] {
-        while (recv(pair.near, &byte, 1, MSG_DONTWAIT) < 0) continue;
-      },
-      [&] { put(pair.far, "x"); });
-  EXPECT_EQ(byte, 'x');
+  iovec piece{&byte, 1};
+  mmsghdr message{};
+  message.msg_hdr = {.msg_iov = &piece, .msg_iovlen = 1};
+  const std::function<long()> calls[] = {
+      [&] { return recv(pair.near, &byte, 1, MSG_DONTWAIT); },
+      [&] { return recvmmsg(pair.near, &message, 1, MSG_DONTWAIT, nullptr); }};
+  for (const auto& call : calls) {
+    byte = 0;
+    expect_no_deadlock(
+        [&] {
+          while (call() < 0) continue;
+        },
+        [&] { put(pair.far, "x"); });
+    EXPECT_EQ(byte, 'x');
+  }
 }
 
 TEST(Hooks, FibersQueueForALockOrAnInitialiserWithoutAThreadEach) {
