@@ -100,15 +100,16 @@ RAMIE_INTERPOSER int getnameinfo(const sockaddr* address, socklen_t size, char* 
 
 RAMIE_INTERPOSER int gethostbyname_r(const char* name, hostent* entry, char* text, size_t room,
                                      hostent** found, int* host_error) {
-  return look_up_host(found, host_error,
-                      [=] { return next_gethostbyname_r(name, entry, text, room, found, host_error); });
+  const auto lookup = [=] { return next_gethostbyname_r(name, entry, text, room, found, host_error); };
+  return needs_no_resolver(name) ? lookup() : look_up_host(found, host_error, lookup);
 }
 
 RAMIE_INTERPOSER int gethostbyname2_r(const char* name, int family, hostent* entry, char* text, size_t room,
                                       hostent** found, int* host_error) {
-  return look_up_host(found, host_error, [=] {
+  const auto lookup = [=] {
     return next_gethostbyname2_r(name, family, entry, text, room, found, host_error);
-  });
+  };
+  return needs_no_resolver(name) ? lookup() : look_up_host(found, host_error, lookup);
 }
 
 RAMIE_INTERPOSER int gethostbyaddr_r(const void* address, socklen_t size, int family, hostent* entry,
