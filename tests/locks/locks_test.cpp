@@ -191,13 +191,14 @@ TEST(Locks, AConditionVariableWakesNeighboursAndFreeFibers) {
   EXPECT_EQ(turn, 2 * contenders);
 }
 
-TEST(Locks, AThreadThatHoldsALockCanWaitForAContendersNeighbour) {
-  std::mutex mutex;
+/// A plain thread holds `lock`, and lets it go only when the neighbour of a fiber in `contend` has run. That
+/// neighbour runs `after_release` once the thread has ended.
+void while_a_thread_holds(auto& lock, auto contend, auto after_release) {
   Event held;
   Event contending;
   Event may_release;
   std::jthread holder([&] {
-    const std::lock_guard guard(mutex);
+    const std::lock_guard guard(lock);
     held.set();
     may_release.wait();
   });
@@ -205,37 +206,28 @@ TEST(Locks, AThreadThatHoldsALockCanWaitForAContendersNeighbour) {
     if (i == 0) {
       held.wait();
       contending.set();
-      const std::lock_guard guard(mutex);
+      contend();
       EXPECT_TRUE(may_release.is_set());
     } else {
       contending.wait();
       may_release.set();
+      holder.join();
+      after_release();
     }
   });
 }
 
+TEST(Locks, AThreadThatHoldsALockCanWaitForAContendersNeighbour) {
+  std::mutex mutex;
+  while_a_thread_holds(mutex, [&] { const std::lock_guard guard(mutex); }, [] {});
+}
+
 TEST(Locks, ANeighbourThatTakesASharedMutexFirstIsNoDeadlock) {
   std::shared_mutex mutex;
-  Event held;
-  Event contending;
-  Event may_release;
-  std::jthread holder([&] {
+  const auto contend = [&] { EXPECT_NO_THROW(std::unique_lock(mutex).unlock()); };
+  while_a_thread_holds(mutex, contend, [&] {
     const std::lock_guard guard(mutex);
-    held.set();
-    may_release.wait();
-  });
-  as_neighbours(2, [&](int i) {
-    if (i == 0) {
-      held.wait();
-      contending.set();
-      EXPECT_NO_THROW(std::unique_lock(mutex).unlock());
-    } else {
-      contending.wait();
-      may_release.set();
-      holder.join();
-      const std::lock_guard guard(mutex);
-      sleep_for(30ms);
-    }
+    sleep_for(30ms);
   });
 }
 
