@@ -16,6 +16,18 @@ namespace ramie::test {
 /// With these, a call that blocks its thread instead of parking hangs the test.
 inline const Options one_thread{.procs = 1, .max_threads = 1};
 
+/// On one thread: starts `f` and returns once it has parked.
+template <class F>
+auto start(F f) {
+  bool started = false;
+  auto task = spawn([&started, f] {
+    started = true;
+    return f();
+  });
+  yield_until([&] { return started; });
+  return task;
+}
+
 class Fd {
  public:
   explicit Fd(int fd) : fd_(fd) { EXPECT_GE(fd, 0); }

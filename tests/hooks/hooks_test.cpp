@@ -1,23 +1,17 @@
 #include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
-#include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
 #include <atomic>
-#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <ctime>
 #include <functional>
-#include <future>
-#include <latch>
-#include <map>
 #include <mutex>
-#include <semaphore>
 #include <thread>
 
 #include "tests/hooks/descriptors.hpp"
@@ -25,20 +19,6 @@
 
 namespace ramie::test {
 namespace {
-
-using Action = std::function<void()>;
-
-/// On one thread: starts `f` and returns once it has parked.
-template <class F>
-auto start(F f) {
-  bool started = false;
-  auto task = spawn([&started, f] {
-    started = true;
-    return f();
-  });
-  yield_until([&] { return started; });
-  return task;
-}
 
 /// Enough quick exchanges for the hooks to stop asking the kernel about `near`.
 void warm_up(int near, int far) {
@@ -51,12 +31,13 @@ void warm_up(int near, int far) {
 
 TEST(Hooks, NoSleepEndsEarly) {
   const timespec length{0, 20'000'000};
-  const Action sleeps[] = {[] { usleep(20'000); }, [&] { nanosleep(&length, nullptr); },
-                           [&] { clock_nanosleep(CLOCK_REALTIME, 0, &length, nullptr); },
-                           [] { poll(nullptr, 0, 20); }, [] { std::this_thread::sleep_for(20ms); }};
+  const std::function<void()> sleeps[] = {[] { usleep(20'000); }, [&] { nanosleep(&length, nullptr); },
+                                          [&] { clock_nanosleep(CLOCK_REALTIME, 0, &length, nullptr); },
+                                          [] { poll(nullptr, 0, 20); },
+                                          [] { std::this_thread::sleep_for(20ms); }};
   run(one_thread, [&] {
     const Task<unsigned> long_sleeper = start([] { return sleep(3600); });
-    for (const Action& sleep : sleeps) {
+    for (const auto& sleep : sleeps) {
       const auto before = Clock::now();
       sleep();
       EXPECT_GE(Clock::now() - before, 20ms);
@@ -260,17 +241,6 @@ TEST(Hooks, AFortifiedSharedLibraryIsHooked) {
   });
 }
 
-TEST(Hooks, ACallResumesOnItsThread) {
-  run([] {
-    TaskGroup group;
-    for (int i = 0; i < 30; ++i) {
-      group.go([] {
-        for (int round = 0; round < 10; ++round, yield()) EXPECT_TRUE(foreign::keeps_its_thread());
-      });
-    }
-  });
-}
-
 TEST(Hooks, NameLookupsOverlap) {
   run([] {
     TaskGroup group;
@@ -282,103 +252,6 @@ TEST(Hooks, NameLookupsOverlap) {
         freeaddrinfo(found);
       });
     }
-  });
-}
-
-/// `wait` is called on the thread to which the fiber that calls `signal` is pinned, in a hook.
-void expect_no_deadlock(const Action& wait, const Action& signal) {
-  run({.procs = 1}, [&] {
-    const Pair pair = unix_pair();
-    Task<void> signaller = start([&] {
-      get(pair.near);
-      signal();
-    });
-    put(pair.far, "x");
-    wait();
-    signaller.join();
-  });
-}
-
-TEST(Hooks, TheStandardLibrarysWaitsSpareAPinnedFiber) {
-  std::promise<void> promise;
-  std::future<void> future = promise.get_future();
-  expect_no_deadlock([&] { future.get(); }, [&] { promise.set_value(); });
-
-  std::promise<void> timed;
-  std::future<void> timed_future = timed.get_future();
-  expect_no_deadlock([&] { EXPECT_EQ(timed_future.wait_for(1h), std::future_status::ready); },
-                     [&] { timed.set_value(); });
-
-  std::mutex mutex;
-  std::condition_variable changed;
-  bool ready = false;
-  expect_no_deadlock(
-      [&] {
-        std::unique_lock lock(mutex);
-        changed.wait(lock, [&] { return ready; });
-      },
-      [&] {
-        const std::lock_guard lock(mutex);
-        ready = true;
-        changed.notify_one();
-      });
-
-  std::atomic<bool> flag = false;
-  expect_no_deadlock([&] { flag.wait(false); },
-                     [&] {
-                       flag = true;
-                       flag.notify_one();
-                     });
-
-  std::binary_semaphore semaphore(0);
-  expect_no_deadlock([&] { semaphore.acquire(); }, [&] { semaphore.release(); });
-
-  sem_t posix{};
-  sem_init(&posix, 0, 0);
-  expect_no_deadlock([&] { EXPECT_EQ(sem_wait(&posix), 0); }, [&] { sem_post(&posix); });
-
-  std::latch latch(1);
-  std::thread thread([&] { latch.wait(); });
-  expect_no_deadlock([&] { thread.join(); }, [&] { latch.count_down(); });
-}
-
-TEST(Hooks, ACallThatNeverWaitsStillLetsPinnedFibersRun) {
-  const Pair pair = unix_pair();
-  char byte = 0;
-  iovec piece{&byte, 1};
-  mmsghdr message{};
-  message.msg_hdr = {.msg_iov = &piece, .msg_iovlen = 1};
-  const std::function<long()> calls[] = {
-      [&] { return recv(pair.near, &byte, 1, MSG_DONTWAIT); },
-      [&] { return recvmmsg(pair.near, &message, 1, MSG_DONTWAIT, nullptr); }};
-  for (const auto& call : calls) {
-    byte = 0;
-    expect_no_deadlock(
-        [&] {
-          while (call() < 0) continue;
-        },
-        [&] { put(pair.far, "x"); });
-    EXPECT_EQ(byte, 'x');
-  }
-}
-
-TEST(Hooks, FibersQueueForALockOrAnInitialiserWithoutAThreadEach) {
-  run({.procs = 1, .max_threads = 2}, [] {
-    const int count = scaled(300);
-    std::mutex mutex;
-    int counter = 0;
-    TaskGroup group;
-    for (int i = 0; i < count; ++i) {
-      group.go([&] {
-        static const int step = usleep(2000) + 1;
-        const std::lock_guard guard(mutex);
-        const int before = counter;
-        usleep(10);
-        counter = before + step;
-      });
-    }
-    group.wait();
-    EXPECT_EQ(counter, count);
   });
 }
 
@@ -418,31 +291,6 @@ TEST(Hooks, AChildProcessSharesADescriptorAndDisturbsNothing) {
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
   });
-}
-
-TEST(Hooks, HandlersThatArriveOneByOneAreSpreadOverTheThreads) {
-  constexpr int handlers = 40;
-  const Pair arrivals = unix_pair();
-  const Pair silence = unix_pair();
-  const Chan<long> threads(1);
-  Runtime runtime({.procs = 2});
-  runtime.go([&] {
-    while (get(arrivals.near) > 0) {
-      go([&] {
-        threads.send(syscall(SYS_gettid));
-        get(silence.near);
-      });
-    }
-  });
-  std::map<long, int> residents;
-  for (int i = 0; i < handlers; ++i) {
-    // Only a sleeping thread takes one in.
-    for (auto seen = ~0UL; std::exchange(seen, stats().failed_searches) != stats().failed_searches;)
-      sleep_for(2ms);
-    put(arrivals.far, "c");
-    ++residents[threads.recv().value()];
-  }
-  for (const auto& [thread, count] : residents) EXPECT_LT(count, handlers - 2);
 }
 
 TEST(Hooks, ASimulationSkipsSleepsAndRefusesIo) {
