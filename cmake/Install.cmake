@@ -4,14 +4,12 @@ include(GNUInstallDirs)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ramie)
 
-if(TARGET ramie_hooks)
-  set_target_properties(ramie_hooks PROPERTIES EXPORT_NAME hooks)
-  set_property(TARGET ramie_hooks APPEND PROPERTY INSTALL_RPATH $ORIGIN)
-endif()
+set_target_properties(ramie_hooks PROPERTIES EXPORT_NAME hooks)
+set_property(TARGET ramie_hooks APPEND PROPERTY INSTALL_RPATH $ORIGIN)
 # A shared Ramie goes on finding a Boost that is outside the system's folders.
 set_target_properties(ramie PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
-install(TARGETS ${ramie_libraries} EXPORT ramie INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS ramie ramie_hooks EXPORT ramie INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/ramie TYPE INCLUDE)
 install(FILES tools/gdb/ramie.py DESTINATION ${CMAKE_INSTALL_DATADIR}/ramie/gdb)
 install(FILES LICENSE CHANGELOG.md TYPE DOC)
@@ -52,7 +50,5 @@ if(ramie_type STREQUAL "STATIC_LIBRARY")
   endif()
 endif()
 ramie_pkg_config(ramie ramie "${PROJECT_DESCRIPTION}" "" "${needed_libraries}")
-if(TARGET ramie_hooks)
-  ramie_pkg_config(ramie_hooks ramie-hooks "Makes blocking libc calls park the calling fiber"
-    "ramie = ${PROJECT_VERSION}" "")
-endif()
+ramie_pkg_config(ramie_hooks ramie-hooks "Makes blocking libc calls park the calling fiber"
+  "ramie = ${PROJECT_VERSION}" "")
