@@ -57,22 +57,21 @@ std::string abridged(std::string_view function) {
 
 class DumpText {
  public:
-  void add_runtime(const std::vector<FiberGroup>& groups) {
+  void add_runtime(std::span<const FiberGroup> groups) {
     // A tree of tasks has a group for each of its branches.
     constexpr std::size_t most_groups = 1000;
 
     std::size_t total = 0;
     for (const FiberGroup& group : groups) total += group.size;
-    text += (runtimes_ != 0 ? "\nruntime " : "runtime ") + std::to_string(runtimes_ + 1) + ": " +
-            fibers(total) + '\n';
-    ++runtimes_;
+    if (!text.empty()) text += '\n';
+    text += "runtime " + std::to_string(++runtimes_) + ": " + fibers(total) + '\n';
 
+    // The middle ones go: a lone fiber may be the one that is stuck, and a crowd may be a leak.
     const std::size_t left_out = groups.size() - std::min(groups.size(), most_groups);
-    const auto middle = std::span(groups).subspan((groups.size() - left_out) / 2, left_out);
-    for (const FiberGroup& group : std::span(groups.data(), middle.data())) add_group(group);
+    const std::size_t before_gap = (groups.size() - left_out) / 2;
+    for (const FiberGroup& group : groups.first(before_gap)) add_group(group);
     if (left_out != 0) text += "\n(" + std::to_string(left_out) + " more groups are left out)\n";
-    for (const FiberGroup& group : std::span(middle.data() + left_out, groups.data() + groups.size()))
-      add_group(group);
+    for (const FiberGroup& group : groups.subspan(before_gap + left_out)) add_group(group);
   }
 
   std::string text;

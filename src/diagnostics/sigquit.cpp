@@ -45,7 +45,7 @@ void dump_fibers_on_sigquit() {
   const std::lock_guard guard(start_lock);
   if (!started) {
     static constinit Thread dumper;
-    dumper = {};
+    dumper = {};  // In a forked child, start() must not join the parent's thread.
     if (const int error = dumper.start("ramie-sigquit", all_signals(), dump_when_rung, nullptr)) {
       throw std::system_error(error, std::system_category(), "ramie: cannot start the thread for SIGQUIT");
     }

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include <ramie/blocking.hpp>
 
@@ -50,7 +51,7 @@ std::array<struct sigaction, NSIG> earlier_actions;
 void on_crash(int number) noexcept {
   if (const Simulation* simulation = Simulation::current()) report_seed(simulation->seed);
   sigaction(number, &earlier_actions[number], nullptr);
-  if (number == SIGABRT || earlier_actions[number].sa_handler == SIG_DFL) raise(number);
+  raise(number);
 }
 
 /// Covers fatal(), assert(), std::terminate() and faults. Somebody else's handler may recover from a fault,
