@@ -72,7 +72,7 @@ Dealer::Deal Dealer::deal(Lane& lane, std::uint64_t grain) noexcept {
   ++deals_;
   latest_ = lane.listing.waiter;
   lane.cursor = {Cursor::Position{chunk.begin + 1}, Cursor::Position{chunk.end}};
-  const bool recruit = !has_standby_ && procs_ != 0 && (has_work() || !listed_.empty());
+  const bool recruit = !has_standby_ && procs_ != 0 && may_have_work();
   if (recruit) has_standby_ = true;
   return {chunk, recruit, shared_};
 }
@@ -102,13 +102,17 @@ bool Dealer::stand_by() {
     Locked locked(guard_);
     if (stopped_) return false;
     take_back_from_parked_lanes();
-    if (!has_work() && listed_.empty()) return has_standby_ = false;
+    if (!may_have_work()) {
+      has_standby_ = false;
+      return false;
+    }
     const bool wanted = has_work() && !would_crowd();
     if (wanted && lanes_ >= lane_limit_ && deals_ == deals_seen) lane_limit_ *= 2;
     if (wanted && lanes_ < lane_limit_) {
       ++lanes_;
       has_standby_ = false;
-      return shared_ = true;
+      shared_ = true;
+      return true;
     }
     deals_seen = wanted ? deals_ : 0;
     const Timeout delay = wanted ? patience_per_lane * static_cast<Clock::rep>(lane_limit_) : look;

@@ -54,6 +54,8 @@ class Dealer {
  private:
   // These need the guard.
   [[nodiscard]] bool has_work() const noexcept { return !fresh_.empty() || !taken_back_.empty(); }
+  /// Now, or once a lane has parked inside its chunk.
+  [[nodiscard]] bool may_have_work() const noexcept { return has_work() || !listed_.empty(); }
   Span cut_chunk(std::uint64_t grain) noexcept;
   void set_listed(Lane& lane, bool listed) noexcept;
   void take_back_from_parked_lanes();

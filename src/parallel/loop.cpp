@@ -114,6 +114,8 @@ std::unique_ptr<Partial> run_loop(std::uint64_t count, LoopBody& body, SourceSit
   return Loop(count, body, site).run();
 }
 
-void throw_loop_too_long() { throw std::length_error("a parallel loop has at most 2^64 - 1 iterations"); }
+void throw_loop_too_long() {
+  throw std::length_error("ramie: a parallel loop has at most 2^64 - 1 iterations");
+}
 
 }  // namespace ramie::detail
