@@ -1,7 +1,8 @@
-// What parked fibers cost, and how soon the memory goes back: bench_memory [ordinary|compact|busy|dump]
-// [fibers]
+// What parked fibers cost, and how soon the memory goes back:
 //
-// RAMIE_GUARDS=mprotect gives the figures of a kernel without guard markers. parked.go is the same in Go.
+//   bench_memory [ordinary|compact|busy|dump] [fibers]
+//
+// RAMIE_GUARDS=mprotect gives the figures of a kernel without guard markers. parked.go gives Go's times.
 
 #include <atomic>
 #include <charconv>

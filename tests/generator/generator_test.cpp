@@ -1,5 +1,5 @@
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <ranges>
 #include <stdexcept>
 #include <thread>
