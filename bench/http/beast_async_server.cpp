@@ -1,15 +1,19 @@
 // The greeting of examples/http/http_server.cpp, from Beast on Asio's own asynchronous loop: one thread, no
-// strands, no type-erased executor, and a timeout on each request that arms no timer.
+// strands, no type-erased executor, and a timeout on each request that arms no timer. Like the example, it
+// formats the response itself, since Beast's serializer costs more than its parser.
 
 #include <chrono>
 #include <cstdio>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/http.hpp>
 
@@ -52,14 +56,14 @@ class Session : public std::enable_shared_from_this<Session> {
   }
 
   void write() {
-    const http::request<http::string_body>& request = parser_->get();
-    response_ = {http::status::ok, request.version(), "Hello, world!\n"};
-    response_.set(http::field::content_type, "text/plain");
-    response_.content_length(response_.body().size());
-    response_.keep_alive(request.keep_alive());
-    http::async_write(stream_, response_, [self = shared_from_this()](beast::error_code error, std::size_t) {
-      if (!error && self->response_.keep_alive()) self->read();
-    });
+    constexpr std::string_view body = "Hello, world!\n";
+    output_.assign("HTTP/1.1 200 OK\r\nContent-Type: text/plain\r\nContent-Length: ");
+    output_.append(std::to_string(body.size())).append("\r\n");
+    output_.append(parser_->keep_alive() ? "\r\n" : "Connection: close\r\n\r\n").append(body);
+    asio::async_write(stream_, asio::buffer(output_),
+                      [self = shared_from_this()](beast::error_code error, std::size_t) {
+                        if (!error && self->parser_->keep_alive()) self->read();
+                      });
   }
 
   Socket stream_;
@@ -67,7 +71,7 @@ class Session : public std::enable_shared_from_this<Session> {
   Clock::time_point deadline_;
   beast::flat_buffer buffer_;
   std::optional<http::request_parser<http::string_body>> parser_;
-  http::response<http::string_body> response_;
+  std::string output_;
 };
 
 void accept(Acceptor& acceptor) {
