@@ -9,6 +9,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{mpsc, Mutex};
 use tokio::task::JoinHandle;
+use tokio::time::{sleep, Instant};
 
 type Boxed<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
@@ -94,10 +95,18 @@ async fn ping_pong(trial: Trial) {
 
 async fn timeout(trial: Trial) {
     let (ping, mut pongs) = start_incrementer();
+    let limit = Duration::from_secs(1);
+    let timer = sleep(limit); // Reused: time::timeout would register and remove one for each reply.
+    tokio::pin!(timer);
     let mut n = 0;
     for _ in 0..trial.size {
         ping.send(n).await.unwrap();
-        n = tokio::time::timeout(Duration::from_secs(1), pongs.recv()).await.unwrap().unwrap();
+        timer.as_mut().reset(Instant::now() + limit);
+        n = tokio::select! {
+            biased;
+            reply = pongs.recv() => reply.unwrap(),
+            _ = &mut timer => panic!("the reply came too late"),
+        };
     }
     assert_eq!(n, trial.size);
     trial.finish(n);
