@@ -4,7 +4,6 @@ package main
 import (
 	"runtime"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -89,11 +88,23 @@ func ring(t *trial) {
 	})
 }
 
-func logLine(number int) string {
-	return "get /articles/" + strconv.Itoa(number) + " from a client that keeps its connection"
+// A line is a slice, and not a string, so that toUpper can work in place as Ramie's does.
+func logLine(number int) []byte {
+	line := append(make([]byte, 0, 64), "get /articles/"...)
+	line = strconv.AppendInt(line, int64(number), 10)
+	return append(line, " from a client that keeps its connection"...)
 }
 
-func digest(line string) uint64 {
+func toUpper(line []byte) []byte {
+	for i, c := range line {
+		if c >= 'a' && c <= 'z' {
+			line[i] = c - 'a' + 'A'
+		}
+	}
+	return line
+}
+
+func digest(line []byte) uint64 {
 	hash := uint64(0)
 	for range 4 {
 		for i := range len(line) {
@@ -111,13 +122,13 @@ func pipeline(t *trial) {
 			sendNumbers(numbers, t.size)
 			close(numbers)
 		}()
-		for hash := range stage(stage(stage(numbers, 16, logLine), 16, strings.ToUpper), 16, digest) {
+		for hash := range stage(stage(stage(numbers, 16, logLine), 16, toUpper), 16, digest) {
 			total += hash
 		}
 		return t.size
 	})
 	for i := range t.size {
-		total -= digest(strings.ToUpper(logLine(i)))
+		total -= digest(toUpper(logLine(i)))
 	}
 	check(total == 0, "every line passed every stage")
 }
@@ -126,7 +137,7 @@ func pubsub(t *trial) {
 	const publishers, subscribers = 4, 50
 	type message struct {
 		number int
-		text   string
+		text   []byte
 	}
 	each := t.size / publishers
 	t.time(func() int {
