@@ -50,15 +50,20 @@ void skynet(Trial& trial) {
   time_skynet(trial, [](Count leaves) { return skynet_node(0, leaves); });
 }
 
-Count fib_task(Count n) {
+/// Left to itself, parallel_invoke would build a context for every call.
+Count fib_task(Count n, tbb::task_group_context& context) {
   if (n < 2) return n;
   Count left = 0;
   Count right = 0;
-  tbb::parallel_invoke([&] { left = fib_task(n - 1); }, [&] { right = fib_task(n - 2); });
+  tbb::parallel_invoke([&] { left = fib_task(n - 1, context); }, [&] { right = fib_task(n - 2, context); },
+                       context);
   return left + right;
 }
 
-void fib(Trial& trial) { time_fib(trial, fib_task); }
+void fib(Trial& trial) {
+  tbb::task_group_context context;
+  time_fib(trial, [&](Count n) { return fib_task(n, context); });
+}
 
 struct Tbb {
   static Count sum(Count count, auto term) {

@@ -97,6 +97,11 @@ struct alignas(64) Fiber : Waiter {
 
   // This cache line and the Waiter's are all that a switch touches.
 
+  /// The fiber's own: it runs as a call, and its caller's cancellation cannot reach it yet (join.cpp).
+  bool unlinked = false;
+  /// A cancellation goes on to `callee`. Cleared under `lock`.
+  Atomic<bool> callee_linked{false};
+
   // Passed from the worker that suspends the fiber to the one that resumes it.
   Atomic<ResumePoint> resume_point{ResumePoint::absent()};
   Stack stack;
@@ -128,9 +133,10 @@ struct alignas(64) Fiber : Waiter {
   std::uint32_t spawn_line = 0;
   /// The fiber's own: how many reasons it has to be pinned.
   std::uint32_t pins = 0;
-  /// The task that it has joined and is running as a call, on the task's stack. Cleared under `lock`.
+  /// The task that it has joined and is running as a call, on the task's stack; and the reverse.
   Atomic<Fiber*> callee{nullptr};
-  /// Its link in a FiberList.
+  Fiber* caller = nullptr;
+  /// Its link in a FiberList, or among free records.
   Fiber* next = nullptr;
   /// Only under a sanitizer.
   sanitizer::Flow* flow = nullptr;

@@ -13,7 +13,6 @@ namespace ramie::detail {
 /// From inside the lease, which it leaves: gives the thread the state that a fiber starts with.
 inline void begin_body(Worker& worker) noexcept {
   worker.thread_state.error_number() = 0;
-  worker.first_float_state.pool_flags();
   worker.first_float_state.load();
   worker.lease.leave();
 }

@@ -11,7 +11,7 @@ namespace {
 
 /// From inside the lease: passes the record to its joiner or back to the stock.
 [[gnu::always_inline]] inline void retire(Worker& worker, Processor* processor, Fiber& fiber) noexcept {
-  if (fiber.ownership == Ownership::detached) {
+  if (fiber.ownership == Ownership::detached) [[likely]] {
     fiber.phase.store(Fiber::Phase::unused, release);
     return worker.supplies.give_record(fiber);
   }
@@ -48,18 +48,19 @@ void fiber_entry(Arrival transfer) noexcept {
     worker = Worker::current();
     worker->thread_state.drop_exceptions();
     Processor* processor = enter_scheduler(*worker);
-    sanitizer::Flow* flow = supervised ? std::exchange(fiber->flow, nullptr) : nullptr;
+    const bool ordinary = !supervised && own_stacks == nullptr;
+    if (!ordinary) [[unlikely]]
+      worker->spent = {stack, own_stacks, std::exchange(fiber->flow, nullptr)};
     if (own_stacks == nullptr) [[likely]]
       worker->supplies.give_credit();
     const bool was_detached = fiber->ownership == Ownership::detached;
     retire(*worker, processor, *fiber);
     Fiber* successor = nullptr;
-    if (may_pick(*worker, processor))
+    if (may_pick(*worker, processor)) [[likely]]
       successor = was_detached ? processor->take_sibling() : processor->take();
 
-    const bool ordinary = !supervised && own_stacks == nullptr;
     if (ordinary && successor != nullptr &&
-        can_start_directly(*worker, successor->resume_point.load(relaxed))) {
+        can_start_directly(*worker, successor->resume_point.load(relaxed))) [[likely]] {
       fiber = successor;
       fiber->stack = stack;
       set_running(*worker, *fiber);
@@ -71,11 +72,11 @@ void fiber_entry(Arrival transfer) noexcept {
       target = context_for(*worker, successor);
       worker->supplies.give_stack(stack);
     } else {
-      worker->spent = {stack, own_stacks, flow};
+      worker->spent.stack = stack;
       target = home_context(*worker, successor);
     }
     worker->leaving = &worker->nowhere;
-    if (flow != nullptr) sanitizer::leave(nullptr, worker->home_flow);
+    if (worker->spent.flow != nullptr) sanitizer::leave(nullptr, worker->home_flow);
     jump(target, worker);
     __builtin_unreachable();
   }

@@ -3,6 +3,11 @@
 // A joiner can do nothing until its task has ended. So if the task has not started and would run next anyway,
 // the joiner runs it as a call on the task's own stack, and neither of them is switched. If the task waits,
 // the joiner goes with it, as the frames beneath it, to whichever thread resumes it.
+//
+// Cancelling the joiner must cancel the task, and a link that a canceller can follow costs a fence to make
+// and a lock to break. So it is made only when the task first waits, or asks whether it is cancelled.
+
+#include <utility>
 
 #include "runtime/scheduler/body.hpp"
 #include "runtime/scheduler/wait.hpp"
@@ -36,8 +41,19 @@ namespace {
   }
 }
 
-void end_call(Fiber& joiner) noexcept {
-  const Locked locked(joiner.lock);  // request_cancel() holds it while it uses the callee.
+void begin_call(Fiber& joiner, Fiber& task) noexcept {
+  task.caller = &joiner;
+  task.unlinked = true;
+  joiner.callee.store(&task, release);
+  if (joiner.cancel_requested.load(relaxed)) [[unlikely]]
+    task.cancel_requested.store(true, relaxed);
+}
+
+void end_call(Fiber& joiner, Fiber& task) noexcept {
+  if (!std::exchange(task.unlinked, false)) [[unlikely]] {
+    const Locked locked(joiner.lock);  // request_cancel() holds it while it uses the callee.
+    joiner.callee_linked.store(false, relaxed);
+  }
   joiner.callee.store(nullptr, relaxed);
 }
 
@@ -46,26 +62,16 @@ bool may_call(const Fiber& joiner, const Worker& worker) noexcept {
   return is_plain(joiner, worker) && !joiner.supervised && !joiner.compact && joiner.pinned_to == nullptr;
 }
 
-/// From inside the lease: takes `task` off the processor's queue and makes it the joiner's callee.
-bool take_as_callee(Worker& worker, Processor* processor, Fiber& joiner, Fiber& task) noexcept {
-  if (!may_pick(worker, processor) || !processor->is_newest(task) || !worker.supplies.has_plain_stack() ||
-      !can_start_directly(worker, task.resume_point.load(relaxed))) {
-    return false;
-  }
-  // Taking a fiber is a full fence. So either request_cancel() sees the callee, or its flag is seen below.
-  joiner.callee.store(&task, release);
-  if (processor->take_newest() == nullptr) [[unlikely]] {
-    end_call(joiner);
-    return false;
-  }
-  if (joiner.cancel_requested.load(seq_cst)) [[unlikely]]
-    task.cancel_requested.store(true, relaxed);
-  return true;
+/// From inside the lease: takes `task` off the processor's queue, if it would run next.
+bool take_as_callee(Worker& worker, Processor* processor, Fiber& task) noexcept {
+  return may_pick(worker, processor) && processor->is_newest(task) && worker.supplies.has_plain_stack() &&
+         can_start_directly(worker, task.resume_point.load(relaxed)) && processor->take_newest() != nullptr;
 }
 
 WaitStatus call(Worker& worker, Fiber& joiner, Fiber& task) noexcept {
   const ThreadState thread_state = worker.thread_state.take();
   const FloatState float_state = FloatState::current();
+  begin_call(joiner, task);
   task.stack = worker.supplies.take_stack();
   set_running(worker, task);
   begin_body(worker);
@@ -81,8 +87,8 @@ WaitStatus call(Worker& worker, Fiber& joiner, Fiber& task) noexcept {
   last.supplies.give_stack(task.stack);
   last.supplies.give_credit();
   task.phase.store(Fiber::Phase::ended, release);
-  end_call(joiner);
-  return root_cancelled(joiner, last.scheduler) ? WaitStatus::cancelled : WaitStatus::woken;
+  end_call(joiner, task);
+  return cancellation_arrived(joiner, last.scheduler) ? WaitStatus::cancelled : WaitStatus::woken;
 }
 
 }  // namespace
@@ -91,11 +97,21 @@ WaitStatus await_fiber(FiberCell& cell) noexcept {
   Fiber& task = Fiber::of(cell);
   Worker* worker = Worker::current();
   if (Fiber* joiner = fiber_on(worker); joiner != nullptr && may_call(*joiner, *worker)) [[likely]] {
-    if (take_as_callee(*worker, worker->lease.enter(), *joiner, task)) [[likely]]
+    if (take_as_callee(*worker, worker->lease.enter(), task)) [[likely]]
       return call(*worker, *joiner, task);
     worker->lease.leave();
   }
   return park_until_ended(task);
+}
+
+void link_to_callers(Fiber& fiber) noexcept {
+  for (Fiber* task = &fiber; std::exchange(task->unlinked, false); task = task->caller) {
+    // Either request_cancel() sees the link, or its flag is seen here.
+    task->caller->callee_linked.exchange(true, seq_cst);
+    if (!task->caller->cancel_requested.load(seq_cst)) continue;
+    for (; task != nullptr; task = task->callee.load(relaxed)) task->cancel_requested.store(true, relaxed);
+    return;
+  }
 }
 
 bool fiber_ended(FiberCell& cell) noexcept {
@@ -114,7 +130,8 @@ Waiter* request_cancel(FiberCell& cell) noexcept {
     fiber->cancel_requested.store(true, seq_cst);
     Waiter* claimed = fiber->state.claim_for_scope(0) ? fiber : nullptr;
     fiber->lock.lock();
-    Fiber* callee = claimed == nullptr ? fiber->callee.load(seq_cst) : nullptr;
+    const bool goes_on = claimed == nullptr && fiber->callee_linked.load(seq_cst);
+    Fiber* callee = goes_on ? fiber->callee.load(relaxed) : nullptr;
     // With a callee, the fiber cannot end before its lock is let go. Without one, it needs its caller's.
     if (callee == nullptr) fiber->lock.unlock();
     if (caller != nullptr) caller->lock.unlock();

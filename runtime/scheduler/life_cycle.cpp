@@ -23,7 +23,7 @@ constexpr WaitReason on_shutdown{.text = "a runtime to shut down", .cancellable 
 
 WaitStatus Scheduler::await_news(Locked& locked, const WaitReason& why, TimePoint deadline) noexcept {
   // A thread inside a with_timeout() will wake by itself and cancel, so it counts as any other stranger.
-  const Waiter& self = Waiter::current();
+  Waiter& self = Waiter::current();
   const bool may_time_out = why.cancellable && Scope::reach(self, self.scope).deadline != no_deadline;
   const std::size_t is_thread = self.is_fiber || may_time_out ? 0 : 1;
   const std::uint64_t heard = news_;

@@ -7,6 +7,10 @@
 //   fresh   fibers not yet started. The holder takes the newest, so a tree runs depth first; thieves take
 //           the oldest, which are its largest branches.
 //
+// While its fibers run too briefly to be worth moving one by one, each queue hides a few of those that are
+// due next, which saves an atomic operation for each. A thief gets at hidden fibers, `next` among them, only
+// by seizing the processor.
+//
 // Unless a comment says otherwise, only the holder calls, from inside its lease.
 
 #include <array>
@@ -18,8 +22,9 @@
 #include "runtime/os/time.hpp"
 #include "runtime/scheduler/cooldown.hpp"
 #include "runtime/scheduler/counter.hpp"
+#include "runtime/scheduler/fresh_queue.hpp"
 #include "runtime/scheduler/global_queue.hpp"
-#include "runtime/scheduler/run_queue.hpp"
+#include "runtime/scheduler/ready_queue.hpp"
 
 namespace ramie::detail {
 
@@ -35,8 +40,6 @@ struct GlobalQueues {
 };
 
 class alignas(128) Processor {
-  using Queue = RunQueue<Fiber*, 2048>;
-
  public:
   Processor(std::size_t position, GlobalQueues& global) noexcept : index(position), global_(global) {}
 
@@ -53,16 +56,14 @@ class alignas(128) Processor {
   /// `frames` is about where its stack ends, for the prefetcher.
   void push_ready(Fiber& fiber, const void* frames) noexcept {
     // The rest is kept for pull_ready(), or a full queue of yielders would shut the global queue out.
-    if (ready_.size() >= Queue::capacity - 2 * batch) [[unlikely]]
+    if (!ready_.has_room(2 * batch)) [[unlikely]]
       return spill_ready(fiber);
-    ready_frames_[ready_.next_index()] = frames;
-    ready_.push(&fiber);
+    append_ready(fiber, frames);
   }
 
-  void push_fresh(Fiber& fiber) noexcept {
-    if (fresh_.size() == Queue::capacity) [[unlikely]]
-      spill_fresh();
-    fresh_.push(&fiber);
+  [[gnu::always_inline]] void push_fresh(Fiber& fiber) noexcept {
+    if (!fresh_.try_push(&fiber, hideable_)) [[unlikely]]
+      spill_fresh(fiber);
   }
 
   /// Counts one scheduling decision. True if it is time for a review().
@@ -81,19 +82,22 @@ class alignas(128) Processor {
       if (Fiber* fiber = take_ready()) return fiber;
       ready_first_ = false;
     }
-    if (Fiber* fiber = fresh_.pop_newest()) return fiber;
+    if (Fiber* fiber = take_newest()) return fiber;
     return take_ready();
   }
 
   /// take() for after a fiber has ended. A fresh one can have its stack with no switch, so that goes first,
   /// and a parent that collects its children's results is resumed once instead of after each.
   [[gnu::always_inline]] Fiber* take_sibling() noexcept {
-    Fiber* fiber = ready_first_ ? nullptr : take_newest();
-    return fiber != nullptr ? fiber : take();
+    if (!ready_first_) [[likely]] {
+      if (Fiber* fiber = take_newest()) [[likely]]
+        return fiber;
+    }
+    return take();
   }
 
   [[nodiscard]] bool is_newest(Fiber& fiber) const noexcept { return fresh_.is_newest(&fiber); }
-  [[gnu::always_inline]] Fiber* take_newest() noexcept { return fresh_.pop_newest(); }
+  [[gnu::always_inline]] Fiber* take_newest() noexcept { return fresh_.pop(hideable_); }
 
   /// Keeps take() fair: ends a chain of wake-ups, gives the other queue its turn, and calls pull_ready().
   void review(TimePoint now) noexcept;
@@ -108,8 +112,8 @@ class alignas(128) Processor {
   /// Notes that what is in `ready` now has come from outside, and should not wait for long.
   void mark_urgent() noexcept { urgent_.store(ready_.mark(), relaxed); }
 
-  /// The holder, or whoever has seized the processor. Puts `next` where a thief can reach it.
-  void expose_next() noexcept;
+  /// The holder, or whoever has seized the processor. Puts every fiber where a thief can reach it.
+  void expose() noexcept;
 
   /// The same callers. For a while, woken fibers go where thieves can reach them, and thieves do not wait.
   void start_sharing(TimePoint now) noexcept;
@@ -120,12 +124,12 @@ class alignas(128) Processor {
   /// Anyone: what was waiting here at one moment.
   struct Mark {
     std::uint64_t switches = 0;
-    Queue::Mark ready;
-    Queue::Mark fresh;
-    bool had_next = false;
+    QueueMark ready;
+    QueueMark fresh;
+    bool had_hidden = false;
   };
   [[nodiscard]] Mark mark() const noexcept {
-    return {switches.get(), ready_.mark(), fresh_.mark(), next_.load(relaxed) != nullptr};
+    return {switches.get(), ready_.mark(), fresh_.mark(), has_hidden()};
   }
 
   // Anyone; the answers are hints.
@@ -138,11 +142,11 @@ class alignas(128) Processor {
   }
   [[nodiscard]] bool has_urgent_work() const noexcept { return ready_.waiting_since(urgent_.load(relaxed)); }
   [[nodiscard]] bool sharing() const noexcept { return sharing_.load(relaxed); }
-  [[nodiscard]] bool next_stuck_since(const Mark& mark) const noexcept {
-    return mark.had_next && switches.get() == mark.switches && next_.load(relaxed) != nullptr;
+  [[nodiscard]] bool hidden_stuck_since(const Mark& mark) const noexcept {
+    return mark.had_hidden && switches.get() == mark.switches && has_hidden();
   }
   [[nodiscard]] bool waiting_since(const Mark& mark) const noexcept {
-    return ready_.waiting_since(mark.ready) || fresh_.waiting_since(mark.fresh) || next_stuck_since(mark);
+    return ready_.waiting_since(mark.ready) || fresh_.waiting_since(mark.fresh) || hidden_stuck_since(mark);
   }
 
   /// How many fresh fibers a thief takes.
@@ -159,35 +163,49 @@ class alignas(128) Processor {
   Counter switches;
 
  private:
+  static constexpr std::uint32_t capacity = 2048;
   /// The most fibers that move between queues at once.
-  static constexpr std::size_t batch = 128;
+  static constexpr std::uint32_t batch = 128;
+
+  [[nodiscard]] bool has_hidden() const noexcept {
+    return next_.load(relaxed) != nullptr || ready_.hidden() != 0 || fresh_.hidden() != 0;
+  }
+
+  void append_ready(Fiber& fiber, const void* frames) noexcept {
+    ready_frames_[ready_.push_index()] = frames;
+    ready_.push(&fiber);
+  }
 
   /// Asks for the memory of a fiber further back, which may have been stolen and so must not be read.
   [[gnu::always_inline]] Fiber* take_ready() noexcept {
     constexpr std::uint32_t lead = 2;
-    const std::uint32_t ahead = ready_.index_after_oldest(lead);
+    const std::uint32_t ahead = ready_.pop_index(lead);
     prefetch_lines(ready_.peek(ahead), 2);
     prefetch_lines(ready_frames_[ahead], lines_to_resume);
-    return ready_.pop_oldest();
+    return ready_.pop(hideable_);
   }
 
+  void expose_next() noexcept;
   void spill_ready(Fiber& fiber) noexcept;
-  void spill_fresh() noexcept;
-  bool pull(GlobalQueue& from, Queue& into, std::size_t most) noexcept;
+  void spill_fresh(Fiber& fiber) noexcept;
 
   std::uint64_t review_at_ = 0;
   Atomic<Fiber*> next_{nullptr};
+  /// The size of the batches that the queues hide.
+  std::uint32_t hideable_ = 0;
   bool ready_first_ = false;
   Atomic<bool> sharing_{false};
-  Queue ready_;
-  Queue fresh_;
-  std::array<const void*, Queue::capacity> ready_frames_{};
+  ReadyQueue<Fiber*, capacity> ready_;
+  FreshQueue<Fiber*, capacity> fresh_;
+  std::array<const void*, capacity> ready_frames_{};
 
   GlobalQueues& global_;
-  Atomic<Queue::Mark> urgent_{};
+  Atomic<QueueMark> urgent_{};
+  TimePoint reviewed_at_;
+  std::uint64_t switches_at_review_ = 0;
   TimePoint sharing_until_;
   TimePoint next_aging_;
-  Queue::Mark aging_mark_;
+  QueueMark aging_mark_;
   /// While aged fibers are being served: the size that `fresh` must have shrunk to for another to follow.
   std::size_t aging_size_ = 0;
   bool aging_ = false;

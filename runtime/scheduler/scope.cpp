@@ -20,7 +20,7 @@ Scope::Scope(Kind kind, TimePoint deadline) noexcept
   owner_->scope = this;
 }
 
-Scope::Reach Scope::reach(const Waiter& waiter, const Scope* innermost) noexcept {
+Scope::Reach Scope::reach(Waiter& waiter, const Scope* innermost) noexcept {
   const int exceptions = std::uncaught_exceptions();
   Reach reach{WaitState::uncancellable, no_deadline, false};
   for (const Scope* scope = innermost; scope != nullptr; scope = scope->outer_) {
@@ -30,7 +30,7 @@ Scope::Reach Scope::reach(const Waiter& waiter, const Scope* innermost) noexcept
     reach.requested |= scope->requested_.load(seq_cst);  // Pairs with WaitState::open().
   }
   if (exceptions == 0 && waiter.is_fiber) {
-    const auto& fiber = static_cast<const Fiber&>(waiter);
+    Fiber& fiber = Fiber::of(waiter);
     reach.depth = 0;
     reach.requested |= root_cancelled(fiber, *fiber.scheduler.load(relaxed));
   }
@@ -87,11 +87,11 @@ namespace ramie {
 bool cancelled() noexcept {
   using namespace detail;
   if (const Worker* worker = Worker::current()) [[likely]] {
-    const Fiber* fiber = worker->running_fiber();
+    Fiber* fiber = worker->running_fiber();
     if (fiber != nullptr && is_plain(*fiber, *worker)) [[likely]]
       return root_cancelled(*fiber, worker->scheduler) && observe_cancelled();
   }
-  const Waiter& self = Waiter::current();
+  Waiter& self = Waiter::current();
   return Scope::reach(self, self.scope).is_cancelled() && observe_cancelled();
 }
 

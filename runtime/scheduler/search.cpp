@@ -82,7 +82,7 @@ bool Worker::try_steal(Processor& processor, TimePoint& now) noexcept {
     search_.victim = victim;
     if (processor.steal_from(*victim, mark, search_.appetite) != 0) return true;
     Worker* holder = victim->holder.load(acquire);
-    if (holder != nullptr && victim->next_stuck_since(mark) && holder->try_share(*victim, now) &&
+    if (holder != nullptr && victim->hidden_stuck_since(mark) && holder->try_share(*victim, now) &&
         processor.steal_from(*victim, mark) != 0) {
       return true;
     }

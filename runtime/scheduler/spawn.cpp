@@ -23,6 +23,7 @@ FiberCell* begin_draft(Fiber& fiber, Scheduler& scheduler, SourceSite site) noex
   fiber.spawn_line = site.line;
   fiber.cancel_requested.store(false, relaxed);
   fiber.compact = false;
+  fiber.resume_point.store(ResumePoint::start(), relaxed);
   return &fiber.cell;
 }
 
@@ -57,7 +58,32 @@ Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) n
   return fiber;
 }
 
-[[gnu::noinline]] FiberCell* draft_slowly(const SpawnRequest& request, Error& refusal) {
+[[gnu::noinline]] void give_unstocked(Fiber* fiber) noexcept { FiberPool::instance().give({&fiber, 1}); }
+
+/// A fiber that waits only in hooked calls never changes thread, and nor can it be stolen. So a server's
+/// handlers have to be spread as they start, even if one thread could cope just then.
+[[gnu::noinline]] bool start_elsewhere(Worker& worker, Fiber& fiber) noexcept {
+  if (worker.residents == 0) {
+    worker.crowd = {};
+    return false;
+  }
+  Scheduler& scheduler = worker.scheduler;
+  if (scheduler.workers.idle.idle() == 0 || scheduler.settings.max_threads == 0) return false;
+  const sanitizer::Unseen unseen;
+  return scheduler.workers.run_on_emptier_thread(fiber, worker.residents);
+}
+
+}  // namespace
+
+FiberCell* draft_from_stock(const char* file, std::uint32_t line) noexcept {
+  Worker* worker = Worker::current();
+  if (worker == nullptr || worker->scheduler.supervise_all) [[unlikely]]
+    return nullptr;
+  Fiber* fiber = worker->supplies.take_fiber();
+  return fiber != nullptr ? begin_draft(*fiber, worker->scheduler, {file, line}) : nullptr;
+}
+
+FiberCell* draft_slowly(const SpawnRequest& request, Error& refusal) {
   const sanitizer::Unseen unseen;
   Scheduler* scheduler = request.scheduler;
   if (const Worker* worker = Worker::current(); scheduler == nullptr && worker != nullptr) {
@@ -85,36 +111,13 @@ Fiber* take_unstocked(Scheduler& scheduler, StackPool& stacks, Error& refusal) n
   }
   FiberCell* cell = begin_draft(*fiber, *scheduler, request.site);
   fiber->compact = request.options != nullptr && request.options->compact;
+  if (extras || fiber->compact || scheduler->supervise_all)
+    fiber->resume_point.store(ResumePoint::start().via_home(), relaxed);
   if (extras) {
     const Locked locked(fiber->lock);
     fiber->extras = extras.release();
   }
   return cell;
-}
-
-/// A fiber that waits only in hooked calls never changes thread, and nor can it be stolen. So a server's
-/// handlers have to be spread as they start, even if one thread could cope just then.
-[[gnu::noinline]] bool start_elsewhere(Worker& worker, Fiber& fiber) noexcept {
-  if (worker.residents == 0) {
-    worker.crowd = {};
-    return false;
-  }
-  Scheduler& scheduler = worker.scheduler;
-  if (scheduler.workers.idle.idle() == 0 || scheduler.settings.max_threads == 0) return false;
-  const sanitizer::Unseen unseen;
-  return scheduler.workers.run_on_emptier_thread(fiber, worker.residents);
-}
-
-}  // namespace
-
-FiberCell* draft_fiber(const SpawnRequest& request, Error& refusal) {
-  Worker* worker = Worker::current();
-  if (worker != nullptr && request.options == nullptr && request.scheduler == nullptr) [[likely]] {
-    if (Fiber* fiber = worker->supplies.take_fiber()) [[likely]] {
-      return begin_draft(*fiber, worker->scheduler, request.site);
-    }
-  }
-  return draft_slowly(request, refusal);
 }
 
 void discard_fiber(FiberCell& cell) noexcept {
@@ -153,13 +156,12 @@ void share_work() noexcept {
 }
 
 void release_fiber(FiberCell& cell) noexcept {
-  Fiber* fiber = &Fiber::of(cell);
-  fiber->phase.store(Fiber::Phase::unused, relaxed);
+  Fiber& fiber = Fiber::of(cell);
+  fiber.phase.store(Fiber::Phase::unused, relaxed);
   // A record changes runtime only through the pool, whose lock a scan of the fibers holds.
-  if (Worker* worker = worker_of(fiber->scheduler.load(relaxed))) [[likely]] {
-    return worker->supplies.give_record(*fiber);
-  }
-  FiberPool::instance().give({&fiber, 1});
+  if (Worker* worker = worker_of(fiber.scheduler.load(relaxed))) [[likely]]
+    return worker->supplies.give_record(fiber);
+  give_unstocked(&fiber);
 }
 
 Scheduler& scheduler_of(FiberCell& cell) noexcept { return *Fiber::of(cell).scheduler.load(relaxed); }

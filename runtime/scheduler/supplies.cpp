@@ -35,8 +35,8 @@ void Supplies::close() noexcept {
 }
 
 void Supplies::return_stock() noexcept {
-  return_stacks(stacks_.count);
-  return_records(records_.count);
+  return_stacks(stack_count_);
+  return_records(record_count_);
   const std::size_t credit = credit_.get();
   credit_.set(0);
   bank_.repay(credit, bank_.default_stacks);
@@ -48,10 +48,11 @@ void Supplies::restock() noexcept {
     credit_.set(credit_batch);
     credit_ceiling_ = 4 * credit_batch;
   }
-  if (records_.empty() && credit_.get() != 0) {
-    records_.count = FiberPool::instance().take(std::span(records_.items).first(credit_batch));
-    // The last on the shelf goes first, and the prefetcher likes rising addresses.
-    std::reverse(records_.items.begin(), records_.items.begin() + records_.count);
+  if (records_ == nullptr && credit_.get() != 0) {
+    std::array<Fiber*, credit_batch> batch;
+    // The last one given goes first, and the prefetcher likes rising addresses.
+    for (std::size_t left = FiberPool::instance().take(batch); left != 0; --left)
+      give_record(*batch[left - 1]);
   }
 }
 
@@ -64,16 +65,25 @@ void Supplies::repay_surplus() noexcept {
 
 void Supplies::return_records(std::size_t count) noexcept {
   const sanitizer::Unseen unseen;
-  records_.evict(count, [](auto records) { FiberPool::instance().give(records); });
+  std::array<Fiber*, credit_batch> room;
+  while (count != 0) {
+    const auto batch = std::span(room).first(std::min(count, room.size()));
+    for (Fiber*& record : batch) record = pop_record();
+    FiberPool::instance().give(batch);
+    count -= batch.size();
+  }
 }
 
 void Supplies::return_stacks(std::size_t count) noexcept {
-  stacks_.evict(count, [&](auto stacks) { bank_.default_stacks.give(stacks); });
+  if (count == 0) return;
+  bank_.default_stacks.give(std::span(stacks_).first(count));
+  std::copy(stacks_.begin() + count, stacks_.begin() + stack_count_, stacks_.begin());
+  stack_count_ -= count;
 }
 
 void Supplies::fetch_stacks() noexcept {
-  stacks_.count = stack_room_ / 2 + 1;
-  bank_.default_stacks.take(std::span(stacks_.items).first(stacks_.count));
+  stack_count_ = stack_room_ / 2 + 1;
+  bank_.default_stacks.take(std::span(stacks_).first(stack_count_));
 }
 
 }  // namespace ramie::detail

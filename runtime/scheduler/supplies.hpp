@@ -4,10 +4,10 @@
 // address space for a stack, so a spawn can be refused although it allocates no stack. Each worker keeps a
 // stock of all three and touches nothing shared until that runs out.
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include <ramie/error.hpp>
 
@@ -44,25 +44,6 @@ class CreditBank {
   Atomic<std::uint64_t> next_id_{1};
 };
 
-/// A bounded stack of things that are dear to fetch one at a time.
-template <class T, std::size_t Capacity>
-struct Shelf {
-  [[nodiscard]] bool empty() const noexcept { return count == 0; }
-  void push(T item) noexcept { items[count++] = item; }
-  T pop() noexcept { return items[--count]; }
-
-  /// Removes the `n` that have been here longest, after showing them to `dispose`.
-  void evict(std::size_t n, auto dispose) noexcept {
-    if (n == 0) return;
-    dispose(std::span(items).first(n));
-    std::copy(items.begin() + n, items.begin() + count, items.begin());
-    count -= n;
-  }
-
-  std::size_t count = 0;
-  std::array<T, Capacity> items;
-};
-
 /// A stock for fibers with the default stack size. One thread at a time calls, usually its worker.
 class Supplies {
  public:
@@ -76,10 +57,10 @@ class Supplies {
 
   /// A record with credit and an id, if both are in stock; otherwise null.
   Fiber* take_fiber() noexcept {
-    if (credit_.get() == 0 || records_.empty()) [[unlikely]]
+    if (credit_.get() == 0 || records_ == nullptr) [[unlikely]]
       return nullptr;
     credit_.subtract();
-    Fiber* fiber = records_.pop();
+    Fiber* fiber = pop_record();
     if (next_id_ == end_of_ids_) [[unlikely]] {
       next_id_ = bank_.take_ids(id_batch);
       end_of_ids_ = next_id_ + id_batch;
@@ -97,32 +78,32 @@ class Supplies {
   }
 
   void give_record(Fiber& fiber) noexcept {
-    if (records_.count == records_.items.size()) [[unlikely]]
-      return_records(records_.count / 2);
-    records_.push(&fiber);
+    fiber.next = std::exchange(records_, &fiber);
+    if (++record_count_ == most_records) [[unlikely]]
+      return_records(most_records / 2);
   }
 
   /// Whether take_stack() is quick, and gives a stack that needs no care.
   [[nodiscard]] bool has_plain_stack() const noexcept {
-    return !stacks_.empty() && !stacks_.items[stacks_.count - 1].has_moving_guard();
+    return stack_count_ != 0 && !stacks_[stack_count_ - 1].has_moving_guard();
   }
   Stack take_stack() noexcept {
-    if (stacks_.empty()) [[unlikely]]
+    if (stack_count_ == 0) [[unlikely]]
       fetch_stacks();
-    return stacks_.pop();
+    return stacks_[--stack_count_];
   }
 
   /// Whether give_stack() will keep the stack here, so that the caller may still be running on it.
-  [[nodiscard]] bool has_room_for_stack() const noexcept { return stacks_.count < stack_room_; }
+  [[nodiscard]] bool has_room_for_stack() const noexcept { return stack_count_ < stack_room_; }
   void give_stack(Stack stack) noexcept {
-    stacks_.push(stack);
-    if (stacks_.count > stack_room_) [[unlikely]]
-      return_stacks(stacks_.count - stack_room_ / 2);
+    stacks_[stack_count_++] = stack;
+    if (stack_count_ > stack_room_) [[unlikely]]
+      return_stacks(stack_count_ - stack_room_ / 2);
   }
 
   /// Any thread.
   [[nodiscard]] std::size_t credit() const noexcept { return credit_.get(); }
-  [[nodiscard]] bool has_stock() const noexcept { return credit() + records_.count + stacks_.count != 0; }
+  [[nodiscard]] bool has_stock() const noexcept { return credit() + record_count_ + stack_count_ != 0; }
 
   /// In a forked child, so that the next spawn takes the slow path and is refused.
   void forget_credit() noexcept { credit_.set(0); }
@@ -131,21 +112,31 @@ class Supplies {
   static constexpr std::size_t credit_batch = 256;
   static constexpr std::size_t id_batch = 1024;
   static constexpr std::size_t most_stacks = 32;
+  /// A full run queue's worth, and a batch or two.
+  static constexpr std::size_t most_records = 2560;
 
-  void repay_surplus() noexcept;
-  void return_records(std::size_t count) noexcept;
-  void return_stacks(std::size_t count) noexcept;
-  void fetch_stacks() noexcept;
+  Fiber* pop_record() noexcept {
+    --record_count_;
+    return std::exchange(records_, records_->next);
+  }
+
+  [[gnu::noinline]] void repay_surplus() noexcept;
+  [[gnu::noinline]] void return_records(std::size_t count) noexcept;
+  [[gnu::noinline]] void return_stacks(std::size_t count) noexcept;
+  [[gnu::noinline]] void fetch_stacks() noexcept;
 
   CreditBank& bank_;
   Counter credit_;
   std::size_t credit_ceiling_ = 0;
   std::uint64_t next_id_ = 0;
   std::uint64_t end_of_ids_ = 0;
+  /// Linked through `next`, newest first.
+  Fiber* records_ = nullptr;
+  std::size_t record_count_ = 0;
   std::size_t stack_room_ = 0;
-  Shelf<Stack, most_stacks + 1> stacks_;
-  /// Room for a full run queue's worth, and a batch or two.
-  Shelf<Fiber*, 2560> records_;
+  std::size_t stack_count_ = 0;
+  /// Newest last.
+  std::array<Stack, most_stacks + 1> stacks_;
 };
 
 }  // namespace ramie::detail

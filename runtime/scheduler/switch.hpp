@@ -22,14 +22,16 @@ inline Processor* enter_scheduler(Worker& worker) noexcept {
 
 /// Whether the worker may pick a successor itself, or has to ask its home context.
 inline bool may_pick(Worker& worker, Processor* processor) noexcept {
-  return processor != nullptr && !processor->tick() && !worker.is_asked();
+  if (processor == nullptr || processor->tick() || worker.is_asked()) [[unlikely]]
+    return false;
+  return true;
 }
 
 inline bool can_start_directly(const Worker& worker, ResumePoint point) noexcept {
   return point.is_direct_start() && !worker.scheduler.throttle.engaged();
 }
 
-inline void set_running(Worker& worker, Fiber& fiber) noexcept {
+[[gnu::always_inline]] inline void set_running(Worker& worker, Fiber& fiber) noexcept {
   fiber.resume_point.store(ResumePoint::absent(), relaxed);
   worker.running.store(&fiber, relaxed);
 }

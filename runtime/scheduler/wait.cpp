@@ -11,7 +11,7 @@
 namespace ramie::detail {
 namespace {
 
-Scope::Reach reach_of(const Waiter& waiter, const WaitReason& why) noexcept {
+Scope::Reach reach_of(Waiter& waiter, const WaitReason& why) noexcept {
   return why.cancellable ? Scope::reach(waiter, waiter.scope)
                          : Scope::Reach{WaitState::uncancellable, no_deadline, false};
 }

@@ -11,10 +11,20 @@
 
 namespace ramie::detail {
 
-/// Whether the scope at depth 0 is cancelled.
-inline bool root_cancelled(const Fiber& fiber, const Scheduler& scheduler) noexcept {
+/// The running fiber, which is `unlinked`: lets the cancellation of any of its callers reach it.
+void link_to_callers(Fiber& fiber) noexcept;
+
+/// Whether a cancellation of the scope at depth 0 has reached the fiber.
+inline bool cancellation_arrived(const Fiber& fiber, const Scheduler& scheduler) noexcept {
   // Both pair with WaitState::open().
   return fiber.cancel_requested.load(seq_cst) || scheduler.stage.load(seq_cst) != Scheduler::Stage::running;
+}
+
+/// The running fiber: whether the scope at depth 0 is cancelled.
+inline bool root_cancelled(Fiber& fiber, const Scheduler& scheduler) noexcept {
+  if (fiber.unlinked) [[unlikely]]
+    link_to_callers(fiber);
+  return cancellation_arrived(fiber, scheduler);
 }
 
 /// Whether the fiber has no scope but its own, is not unwinding, and holds no pthread lock.
@@ -117,14 +127,13 @@ struct Waited {
 /// Gives a draft its body and makes it live, without queueing it.
 [[gnu::always_inline]] inline void prepare_launch(Fiber& fiber, FiberCell::Body body,
                                                   Ownership ownership) noexcept {
-  const bool observed = fiber.scheduler.load(relaxed)->supervise_all;
-  if (observed) [[unlikely]]
-    observe_launch(fiber);
-  const bool special = fiber.extras != nullptr || fiber.compact || observed;
   fiber.body = body;
   fiber.ownership = ownership;
   fiber.supervised = false;
-  fiber.resume_point.store(special ? ResumePoint::start().via_home() : ResumePoint::start(), relaxed);
+  if (!fiber.resume_point.load(relaxed).is_direct_start() && fiber.scheduler.load(relaxed)->supervise_all)
+      [[unlikely]] {
+    observe_launch(fiber);
+  }
   fiber.phase.store(Fiber::Phase::live, release);
 }
 

@@ -152,6 +152,7 @@ void Worker::review_processor(Processor& processor) noexcept {
     collect_events(processor, now);
   }
   processor.review(now);
+  first_float_state.pool_flags();
   if (now - last_stock_return_ >= stock_period) {
     last_stock_return_ = now;
     supplies.return_stock();

@@ -61,7 +61,7 @@ void WorkerPool::start_searcher() noexcept {
 }
 
 void WorkerPool::hand_on(Processor& processor) noexcept {
-  processor.expose_next();
+  processor.expose();
   processor.holder.store(nullptr, relaxed);
   Guard guard(lock_);
   if (processor.has_work()) return dispatch(guard, {&processor, false});

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <ctime>
+#include <functional>
 #include <memory>
 #include <thread>
 #include <vector>
@@ -68,6 +69,29 @@ TEST(Scheduling, CancellationGoesDownAChainOfJoins) {
       top.cancel();
       EXPECT_THROW(top.join(), TaskCancelled);
       EXPECT_EQ(unwound, 20);
+    }
+  });
+}
+
+void join_down_to(int depth, const std::function<void()>& bottom) {
+  depth == 0 ? bottom() : spawn([&] { join_down_to(depth - 1, bottom); }).join();
+}
+
+TEST(Scheduling, ATaskThatNeverWaitsSeesThatAJoinerAboveItIsCancelled) {
+  run([] {
+    for (const bool asks_beforehand : {false, true}) {
+      TaskGroup group;
+      Flag seen = false;
+      group.go([&] {
+        join_down_to(5, [&] {
+          if (asks_beforehand && cancelled()) return;
+          group.cancel();
+          while (!cancelled()) __builtin_ia32_pause();
+          seen = true;
+        });
+      });
+      group.wait();
+      EXPECT_TRUE(seen);
     }
   });
 }
@@ -143,6 +167,28 @@ TEST(Scheduling, WorkIsTakenFromAFiberThatKeepsComputing) {
     spin_until(woken_ran);
     task.join();
     EXPECT_TRUE(woken_ran);
+  });
+}
+
+TEST(Scheduling, AThiefReachesWhatABriskProcessorHasHidden) {
+  run({.procs = 2, .max_threads = 2}, [] {
+    for (int round = 0; round < scaled(20); ++round) {
+      constexpr int each = 10;
+      Flag stop = false;
+      std::atomic<int> left = 2 * each;
+      TaskGroup group;
+      for (int i = 0; i < each; ++i) {
+        group.go([&] {
+          yield_until([&] { return stop.load(); });
+          --left;
+        });
+      }
+      for (int i = 0; i < 1000 + round; ++i) yield();
+      for (int i = 0; i < each; ++i) group.go([&] { --left; });
+      stop = true;
+      while (left != 0) __builtin_ia32_pause();
+      group.wait();
+    }
   });
 }
 

@@ -18,7 +18,7 @@ target_compile_definitions(model_check PRIVATE RAMIE_ATOMICS_HEADER="tests/model
 target_compile_options(model_check PRIVATE -O1 -g0 -U_FORTIFY_SOURCE)
 ramie_warnings(model_check)
 
-foreach(protocol run_queue wake_up wait_state lease bias)
+foreach(protocol ready_queue fresh_queue wake_up wait_state lease bias)
   add_test(NAME model.${protocol} COMMAND model_check ${protocol})
   set_tests_properties(model.${protocol} PROPERTIES LABELS model TIMEOUT 180)
 endforeach()

@@ -50,12 +50,14 @@ int main(int argc, char** argv) {
   const std::string_view protocol = argc > 1 ? argv[1] : "";
   const long long executions = argc > 2 ? std::strtoll(argv[2], nullptr, 10) : 300'000;
   if (executions > 0) {
-    if (protocol == "run_queue") return check<RunQueueModel>(executions);
+    if (protocol == "ready_queue") return check<ReadyQueueModel>(executions);
+    if (protocol == "fresh_queue") return check<FreshQueueModel>(executions);
     if (protocol == "wake_up") return check<WakeUpModel>(executions);
     if (protocol == "wait_state") return check<WaitStateModel>(executions);
     if (protocol == "lease") return check<LeaseModel>(executions);
     if (protocol == "bias") return check<BiasModel>(executions);
   }
-  std::fputs("usage: model_check run_queue|wake_up|wait_state|lease|bias [EXECUTIONS]\n", stderr);
+  std::fputs("usage: model_check ready_queue|fresh_queue|wake_up|wait_state|lease|bias [EXECUTIONS]\n",
+             stderr);
   return 2;
 }

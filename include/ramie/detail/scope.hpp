@@ -37,7 +37,7 @@ class Scope {
     Clock::time_point deadline;
     bool requested;
   };
-  static Reach reach(const Waiter& waiter, const Scope* innermost) noexcept;
+  static Reach reach(Waiter& waiter, const Scope* innermost) noexcept;
 
   /// When a generator yields: takes the scopes inside `base` off the waiter, and gives the innermost or null.
   static Scope* detach(Waiter& waiter, Scope* base) noexcept;

@@ -38,9 +38,21 @@ enum class Ownership : std::uint8_t {
   joinable,  ///< The record is freed by release_fiber().
 };
 
+/// Null if the calling thread has none in stock. As one argument, a site would be written in two parts and
+/// read back whole, which stalls the core.
+FiberCell* draft_from_stock(const char* file, std::uint32_t line) noexcept;
+FiberCell* draft_slowly(const SpawnRequest& request, Error& refusal);
+
 /// Takes credit for a fiber and its stack, or gives null and sets `refusal`. Throws `std::invalid_argument`
 /// for a bad option.
-FiberCell* draft_fiber(const SpawnRequest& request, Error& refusal);
+[[gnu::always_inline]] inline FiberCell* draft_fiber(const SpawnRequest& request, Error& refusal) {
+  if (request.options == nullptr && request.scheduler == nullptr) {
+    if (FiberCell* cell = draft_from_stock(request.site.file, request.site.line)) [[likely]]
+      return cell;
+  }
+  return draft_slowly(request, refusal);
+}
+
 [[noreturn]] void throw_refusal(const SpawnRequest& request, Error refusal);
 /// Gives a draft back.
 void discard_fiber(FiberCell& cell) noexcept;
@@ -115,7 +127,7 @@ void destroy_shielded(auto destroy) noexcept {
   }
 }
 
-inline FiberCell& draft_or_throw(const SpawnRequest& request) {
+[[gnu::always_inline]] inline FiberCell& draft_or_throw(const SpawnRequest& request) {
   Error refusal{};
   FiberCell* cell = draft_fiber(request, refusal);
   if (cell == nullptr) [[unlikely]]

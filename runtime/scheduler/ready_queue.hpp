@@ -1,0 +1,84 @@
+#pragma once
+
+// A RunQueue whose owner takes the oldest item. Its hidden items lie before the head: the owner claims
+// several at once, as a thief would, and leaves them in their slots.
+
+#include "runtime/scheduler/run_queue.hpp"
+
+namespace ramie::detail {
+
+/// Only the owner calls, unless a comment says otherwise.
+template <class T, std::uint32_t Capacity>
+class ReadyQueue : public RunQueue<T, Capacity> {
+ public:
+  /// Whether `count` more items fit.
+  [[nodiscard]] bool has_room(std::uint32_t count) noexcept {
+    const auto fits = [&] { return this->tail_.load(relaxed) - next_ <= Capacity - count; };
+    if (fits()) [[likely]]
+      return true;
+    if (this->hidden() == 0) next_ = this->first_exposed();
+    return fits();
+  }
+
+  /// After has_room().
+  void push(T item) noexcept {
+    const std::uint32_t end = this->tail_.load(relaxed);
+    this->slot(end).store(item, relaxed);
+    this->end_at(end + 1);
+  }
+
+  /// Gives `T{}` if there is none. It may hide up to `batch` more, but not over half of them.
+  [[gnu::always_inline]] T pop(std::uint32_t batch) noexcept {
+    std::uint32_t hidden = this->hidden();
+    if (hidden == 0) [[unlikely]] {
+      if (next_ == this->tail_.load(relaxed) || (hidden = claim(batch)) == 0) return T{};
+    }
+    this->hidden_.store(hidden - 1, relaxed);
+    return this->slot(next_++).load(relaxed);
+  }
+
+  /// Gives the hidden items back their place at the front.
+  void expose() noexcept {
+    const std::uint32_t count = this->hidden();
+    if (count == 0) return;
+    auto head = this->head_.load(acquire);  // As in first_exposed().
+    do {
+      // They move up over the slots that thieves have emptied meanwhile.
+      const std::uint32_t first = this->position(head) - count;
+      for (std::uint32_t i = count; i-- != 0;)
+        this->slot(first + i).store(this->slot(next_ + i).load(relaxed), relaxed);
+      next_ = first;
+    } while (!this->head_.compare_exchange_strong(head, this->moved(head + this->one_tag, next_), acq_rel));
+    this->hidden_.store(0, relaxed);
+  }
+
+  /// Anyone. A hint that the oldest item has been waiting since `mark`.
+  [[nodiscard]] bool waiting_since(QueueMark mark) const noexcept {
+    return this->predates(this->first_exposed() - this->hidden(), mark);
+  }
+
+  // For prefetching: indices below the capacity, and whatever a slot holds or last held.
+  [[nodiscard]] std::uint32_t push_index() const noexcept { return this->tail_.load(relaxed) % Capacity; }
+  [[nodiscard]] std::uint32_t pop_index(std::uint32_t ahead) const noexcept {
+    return (next_ + ahead) % Capacity;
+  }
+  [[nodiscard]] T peek(std::uint32_t index) const noexcept { return this->slot(index).load(relaxed); }
+
+ private:
+  /// Gives the number taken from the head, which start at `next_`.
+  [[gnu::noinline]] std::uint32_t claim(std::uint32_t batch) noexcept {
+    for (auto head = this->head_.load(acquire);;) {  // As in first_exposed().
+      next_ = this->position(head);
+      const std::uint32_t present = this->tail_.load(relaxed) - next_;
+      if (present == 0) return 0;
+      const std::uint32_t count = 1 + std::min(batch, (present - 1) / 2);
+      if (this->head_.compare_exchange_weak(head, this->moved(head, next_ + count), acq_rel, acquire))
+        return count;
+    }
+  }
+
+  /// The position of the first hidden item. With none, that of the head when the owner last looked.
+  std::uint32_t next_ = 0;
+};
+
+}  // namespace ramie::detail
