@@ -28,12 +28,14 @@ void link_closing() noexcept {}
 namespace {
 
 /// The entry of a descriptor that a hook has waited on, or null. A child of fork() or vfork() has closed
-/// nothing of its parent's, whose epoll set it shares, so it gets null too.
+/// nothing of its parent's, whose epoll set it shares, so it gets null too. So does a signal handler that has
+/// interrupted the scheduler, and must not enter it again.
 Pollable* watched_entry(int fd) noexcept {
   Pollable* pollable = Pollable::find(fd);
   if (pollable == nullptr) return nullptr;
   const pid_t process = pollable->hook_notes.waited_in.load(seq_cst);
-  return process != 0 && process == system_call(SYS_getpid) ? pollable : nullptr;
+  if (process == 0 || (Worker::current() != nullptr && !is_in_fiber_code())) return nullptr;
+  return process == system_call(SYS_getpid) ? pollable : nullptr;
 }
 
 void note_closing(Pollable& pollable) noexcept {
@@ -87,7 +89,8 @@ RAMIE_INTERPOSER int dup2(int source, int target) noexcept {
 }
 
 RAMIE_INTERPOSER int dup3(int source, int target, int flags) noexcept {
-  return replacing(source, target, [=] { return next_dup3(source, target, flags); });
+  const auto call = [=] { return next_dup3(source, target, flags); };
+  return (flags & ~O_CLOEXEC) == 0 ? replacing(source, target, call) : call();
 }
 
 RAMIE_INTERPOSER int fclose(FILE* stream) {

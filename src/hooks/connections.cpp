@@ -18,7 +18,11 @@ namespace {
 
 /// Listeners are often shared with other processes, so their mode must not change even for a moment.
 int accept_with(int listener, std::invocable auto call) {
-  if (!on_fiber() || !is_blocking(listener) || socket_option(listener, SO_ACCEPTCONN) != 1) return call();
+  if (!on_fiber()) return call();
+  if (!is_blocking(listener) || socket_option(listener, SO_ACCEPTCONN) != 1) {
+    share_thread();
+    return call();
+  }
   int accepted = -1;
   transfer(listener, Direction::read, any_amount, [&](std::size_t, Blocking blocking) {
     return call_if_ready(listener, Direction::read, blocking, [&]() -> ssize_t {

@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "runtime/fiber/float_state.hpp"
 #include "runtime/os/syscall.hpp"
 #include "src/hooks/call.hpp"
 
@@ -102,6 +103,7 @@ TimePoint DescriptorWait::back_off() noexcept {
 bool DescriptorWait::may_skip_inspection() const noexcept {
   return direction_ == Direction::read && pollable_ != nullptr &&
          pollable_->hook_notes.pace.load(relaxed) != HookNotes::Pace::slow && is_in_fiber_code() &&
+         FloatState::current().is_marked() &&  // Otherwise this may be a signal handler.
          simulation_count.load(relaxed) == 0 && !Worker::current()->scheduler.inherited();
 }
 
@@ -134,7 +136,7 @@ void DescriptorWait::note_pace() noexcept {
   const bool times_out_early = deadline_ < start_ + grace;
   if (times_out_early || Clock::now() - start_ > grace / 2) return;
   const int protocol = socket_option(fd_, SO_PROTOCOL);
-  if (protocol < 0) return;  // Pipes are what signal handlers use, and only inspect() tells a handler.
+  if (protocol < 0) return;  // No socket.
   // Only on TCP does a short read show that nothing is left.
   pollable_->hook_notes.pace.store(
       protocol == IPPROTO_TCP ? HookNotes::Pace::brisk_stream : HookNotes::Pace::brisk, relaxed);

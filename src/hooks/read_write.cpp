@@ -82,7 +82,10 @@ bool is_at_end(int fd) noexcept {
 
 /// Terminals, eventfds and the like, and pipes that do not take RWF_NOWAIT.
 ssize_t transfer_when_ready(const FileCall& call, mode_t type) {
-  if (never_waits_for_readiness(call)) return call.make(call.pieces);
+  if (never_waits_for_readiness(call)) {
+    share_thread();
+    return call.make(call.pieces);
+  }
   if (call.reads() && S_ISFIFO(type) && is_at_end(call.fd)) return 0;
   return call.repeat([&](Pieces rest, Blocking blocking) {
     constexpr std::size_t terminal_room = 256;  // What a terminal that is ready to be written has, at least.

@@ -273,6 +273,26 @@ TEST(Hooks, ASignalHandlerBlocksInsteadOfSwitchingFibers) {
   std::signal(SIGUSR1, SIG_DFL);
 }
 
+TEST(Hooks, ASignalHandlerBlocksEvenOnABusySocket) {
+  if (under_tsan) GTEST_SKIP() << "ThreadSanitizer runs handlers when and how it chooses";
+  const Pair pair = unix_pair();
+  static int near = -1;
+  near = pair.near;
+  const timeval limit{.tv_usec = 60'000};
+  setsockopt(near, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+  std::signal(SIGUSR1, [](int) { get(near); });
+  run(one_thread, [&] {
+    Task<int> reader = start([] { return get(near); });
+    put(pair.far, "c");
+    reader.join();
+    bool other_ran = false;
+    const Task<void> other = spawn([&] { other_ran = true; });
+    std::raise(SIGUSR1);
+    EXPECT_FALSE(other_ran);
+  });
+  std::signal(SIGUSR1, SIG_DFL);
+}
+
 TEST(Hooks, AChildProcessSharesADescriptorAndDisturbsNothing) {
   run(one_thread, [] {
     const Pair pair = unix_pair();

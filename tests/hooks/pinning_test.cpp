@@ -1,6 +1,7 @@
 // A fiber that parks in a hook is pinned to its thread, and no other wait may keep that thread from it.
 
 #include <semaphore.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 
 #include <atomic>
@@ -107,6 +108,23 @@ TEST(Hooks, ACallThatNeverWaitsStillLetsPinnedFibersRun) {
         [&] { put(pair.far, "x"); });
     EXPECT_EQ(byte, 'x');
   }
+
+  const Fd counter(eventfd(0, EFD_NONBLOCK));
+  eventfd_t count = 0;
+  expect_no_deadlock(
+      [&] {
+        while (read(counter, &count, sizeof count) < 0) continue;
+      },
+      [&] { eventfd_write(counter, 1); });
+
+  Port port(SOCK_STREAM | SOCK_NONBLOCK);
+  listen(port.fd, 1);
+  const Fd client(socket(AF_INET, SOCK_STREAM, 0));
+  expect_no_deadlock(
+      [&] {
+        while (close(accept(port.fd, nullptr, nullptr)) != 0) continue;
+      },
+      [&] { EXPECT_EQ(port.connect_from(client), 0); });
 }
 
 TEST(Hooks, FibersQueueForALockOrAnInitialiserWithoutAThreadEach) {
