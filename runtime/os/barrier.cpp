@@ -6,26 +6,13 @@
 #include "runtime/os/time.hpp"
 
 namespace ramie::detail {
-namespace {
-
-bool fence_all_threads() noexcept {
-  return system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
-}
-
-}  // namespace
 
 // Registering again is quick, and a forked child needs it.
 SplitBarrier::SplitBarrier() noexcept
     : kernel_fences_(system_call(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0) {}
 
-bool SplitBarrier::heavy() const noexcept {
-  if (kernel_fences_) return fence_all_threads();
-  full_fence();
-  return true;
-}
-
 void SplitBarrier::interrupt_all_threads() noexcept {
-  if (fence_all_threads()) return;
+  if (system_call(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0) return;
   // A seccomp filter has come since. Within this time a timer tick interrupts, and so fences, a busy core.
   constexpr Duration longest_tick = 10ms;
   full_fence();

@@ -20,13 +20,12 @@ class SplitBarrier {
     light_barrier();
   }
 
-  /// False if the kernel refused, in which case nothing is ordered.
-  [[nodiscard]] bool heavy() const noexcept;
+  void heavy() const noexcept { kernel_fences_ ? interrupt_all_threads() : full_fence(); }
 
   /// Whether the kernel does the heavy half, so that light_barrier() alone can be the light one.
   [[nodiscard]] bool is_lopsided() const noexcept { return kernel_fences_; }
 
-  /// The heavy half for a caller that cannot give up, once some barrier has been lopsided.
+  /// The heavy half of any barrier that is lopsided.
   static void interrupt_all_threads() noexcept;
 
  private:

@@ -40,6 +40,12 @@ class FreshQueue : public RunQueue<T, Capacity> {
     return this->slot(this->tail_.load(relaxed) + hidden - 1).load(relaxed);
   }
 
+  /// The oldest exposed item, or `T{}`.
+  T pop_oldest() noexcept {
+    T item{};
+    return this->steal_half({&item, 1}) != 0 ? item : T{};
+  }
+
   void expose() noexcept {
     this->end_at(this->tail_.load(relaxed) + this->hidden());
     this->hidden_.store(0, relaxed);

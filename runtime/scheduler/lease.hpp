@@ -54,7 +54,8 @@ class Lease {
     T* expected = &item;
     if (inside_.load(relaxed) || !slot_.compare_exchange_strong(expected, under_seizure(), acq_rel))
       return false;
-    if (barrier_.heavy() && !inside_.load(acquire)) return true;
+    barrier_.heavy();
+    if (!inside_.load(acquire)) return true;
     end_seizure(&item);
     return false;
   }

@@ -49,7 +49,7 @@ Fiber* Processor::take_aged(TimePoint now) noexcept {
   if (!aging_) return nullptr;
   Fiber* fiber = nullptr;
   if (global_.fresh.empty() || global_.fresh.pop(index, {&fiber, 1}) == 0) {
-    if (fresh_.waiting_since(aging_mark_)) fresh_.steal_half({&fiber, 1});
+    if (fresh_.waiting_since(aging_mark_)) fiber = fresh_.pop_oldest();
   }
   aging_ = fiber != nullptr;
   aging_size_ = fresh_.size();
@@ -104,7 +104,9 @@ void Processor::expose_next() noexcept {
 }
 
 void Processor::expose() noexcept {
-  ready_.expose();
+  const bool urgent = has_urgent_work();
+  ready_.expose();  // After a steal, this moves them past the mark.
+  if (urgent) mark_urgent();
   fresh_.expose();
   expose_next();
 }

@@ -13,10 +13,10 @@ class ReadyQueue : public RunQueue<T, Capacity> {
  public:
   /// Whether `count` more items fit.
   [[nodiscard]] bool has_room(std::uint32_t count) noexcept {
-    const auto fits = [&] { return this->tail_.load(relaxed) - next_ <= Capacity - count; };
+    const auto fits = [&] { return this->tail_.load(relaxed) - next() <= Capacity - count; };
     if (fits()) [[likely]]
       return true;
-    if (this->hidden() == 0) next_ = this->first_exposed();
+    if (this->hidden() == 0) next_.store(this->first_exposed(), relaxed);
     return fits();
   }
 
@@ -31,10 +31,12 @@ class ReadyQueue : public RunQueue<T, Capacity> {
   [[gnu::always_inline]] T pop(std::uint32_t batch) noexcept {
     std::uint32_t hidden = this->hidden();
     if (hidden == 0) [[unlikely]] {
-      if (next_ == this->tail_.load(relaxed) || (hidden = claim(batch)) == 0) return T{};
+      if (next() == this->tail_.load(relaxed) || (hidden = claim(batch)) == 0) return T{};
     }
     this->hidden_.store(hidden - 1, relaxed);
-    return this->slot(next_++).load(relaxed);
+    const std::uint32_t at = next();
+    next_.store(at + 1, relaxed);
+    return this->slot(at).load(relaxed);
   }
 
   /// Gives the hidden items back their place at the front.
@@ -46,39 +48,41 @@ class ReadyQueue : public RunQueue<T, Capacity> {
       // They move up over the slots that thieves have emptied meanwhile.
       const std::uint32_t first = this->position(head) - count;
       for (std::uint32_t i = count; i-- != 0;)
-        this->slot(first + i).store(this->slot(next_ + i).load(relaxed), relaxed);
-      next_ = first;
-    } while (!this->head_.compare_exchange_strong(head, this->moved(head + this->one_tag, next_), acq_rel));
+        this->slot(first + i).store(this->slot(next() + i).load(relaxed), relaxed);
+      next_.store(first, relaxed);
+    } while (!this->head_.compare_exchange_strong(head, this->moved(head + this->one_tag, next()), acq_rel));
     this->hidden_.store(0, relaxed);
   }
 
   /// Anyone. A hint that the oldest item has been waiting since `mark`.
   [[nodiscard]] bool waiting_since(QueueMark mark) const noexcept {
-    return this->predates(this->first_exposed() - this->hidden(), mark);
+    return this->predates(this->hidden() != 0 ? next() : this->first_exposed(), mark);
   }
 
   // For prefetching: indices below the capacity, and whatever a slot holds or last held.
   [[nodiscard]] std::uint32_t push_index() const noexcept { return this->tail_.load(relaxed) % Capacity; }
   [[nodiscard]] std::uint32_t pop_index(std::uint32_t ahead) const noexcept {
-    return (next_ + ahead) % Capacity;
+    return (next() + ahead) % Capacity;
   }
   [[nodiscard]] T peek(std::uint32_t index) const noexcept { return this->slot(index).load(relaxed); }
 
  private:
+  [[nodiscard]] std::uint32_t next() const noexcept { return next_.load(relaxed); }
+
   /// Gives the number taken from the head, which start at `next_`.
   [[gnu::noinline]] std::uint32_t claim(std::uint32_t batch) noexcept {
     for (auto head = this->head_.load(acquire);;) {  // As in first_exposed().
-      next_ = this->position(head);
-      const std::uint32_t present = this->tail_.load(relaxed) - next_;
+      next_.store(this->position(head), relaxed);
+      const std::uint32_t present = this->tail_.load(relaxed) - next();
       if (present == 0) return 0;
       const std::uint32_t count = 1 + std::min(batch, (present - 1) / 2);
-      if (this->head_.compare_exchange_weak(head, this->moved(head, next_ + count), acq_rel, acquire))
+      if (this->head_.compare_exchange_weak(head, this->moved(head, next() + count), acq_rel, acquire))
         return count;
     }
   }
 
   /// The position of the first hidden item. With none, that of the head when the owner last looked.
-  std::uint32_t next_ = 0;
+  Atomic<std::uint32_t> next_{0};
 };
 
 }  // namespace ramie::detail

@@ -30,8 +30,8 @@ class RunQueue {
   [[nodiscard]] bool empty() const noexcept { return size() == 0; }
 
   /// Anyone. Moves the older half of the exposed items into `loot`, as far as it has room, and gives the
-  /// count.
-  std::uint32_t steal_half(std::span<T> loot) noexcept {
+  /// count. The rest of `loot` may hold items that somebody else has taken.
+  [[nodiscard]] std::uint32_t steal_half(std::span<T> loot) noexcept {
     for (;;) {
       Head head = head_.load(acquire);  // Pairs with the owner's change of tag.
       const std::int32_t present = distance(position(head), tail_.load(acquire));  // Pairs with end_at().
@@ -82,7 +82,8 @@ class RunQueue {
   // Only the owner writes the rest.
   Atomic<std::uint32_t> tail_{0};
   Atomic<std::uint32_t> hidden_{0};
-  /// How often the tail has come back to the head, after which a position no longer tells an item's age.
+  /// How often a FreshQueue's tail has come back to the head, after which a position no longer tells an
+  /// item's age.
   Atomic<std::uint32_t> drains_{0};
 };
 

@@ -67,7 +67,7 @@ class alignas(128) Worker {
   /// Anyone: the fiber posted longest ago that the worker has not collected, only to tell which it is.
   [[nodiscard]] const Fiber* first_mail() noexcept;
 
-  /// Anyone but the holder. Lets thieves reach the fiber that the running one has woken and keeps waiting.
+  /// Anyone but the holder. Lets thieves reach the hidden fibers that the running one keeps waiting.
   bool try_share(Processor& processor, TimePoint now) noexcept;
 
   /// From inside the lease: passes the processor, if it has one, to another worker or the idle list.

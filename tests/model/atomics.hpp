@@ -71,13 +71,7 @@ inline void light_barrier(const rl::debug_info& site = model::here()) {
 class SplitBarrier {
  public:
   static void light(const rl::debug_info& site = model::here()) { light_barrier(site); }
-
-  /// The kernel may refuse.
-  static bool heavy(const rl::debug_info& site = model::here()) {
-    if (rl::rand(8) == 0) return false;
-    light(site);
-    return true;
-  }
+  static void heavy(const rl::debug_info& site = model::here()) { light(site); }
 };
 
 }  // namespace ramie::detail
