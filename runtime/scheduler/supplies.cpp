@@ -1,5 +1,8 @@
 #include "runtime/scheduler/supplies.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "runtime/fiber/fiber_pool.hpp"
 
 namespace ramie::detail {
@@ -82,7 +85,7 @@ void Supplies::return_stacks(std::size_t count) noexcept {
 }
 
 void Supplies::fetch_stacks() noexcept {
-  stack_count_ = stack_room_ / 2 + 1;
+  stack_count_ = std::max<std::size_t>(stack_room_ / 2, 1);
   bank_.default_stacks.take(std::span(stacks_).first(stack_count_));
 }
 

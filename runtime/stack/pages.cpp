@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <atomic>
+#include <cerrno>
 #include <charconv>
 
 #include "runtime/os/syscall.hpp"
@@ -23,6 +24,20 @@ Pages map_at(Pages wanted, int placement) noexcept {
   return pages;
 }
 
+/// False before Linux 6.15, and under Docker's default filter.
+bool advise_at_once(std::span<const Pages> list, Advice advice) noexcept {
+  constexpr long process_madvise = 440;
+  constexpr int own_pidfd = -10'000;
+  static std::atomic<bool> refused{false};
+  if (refused.load(std::memory_order_relaxed) || under_valgrind()) return false;
+
+  long total = 0;
+  for (const Pages& pages : list) total += static_cast<long>(pages.size);
+  const long done = system_call(process_madvise, own_pidfd, list.data(), list.size(), advice, 0);
+  if (done < 0 && done != -ENOMEM && done != -EINTR) refused.store(true, std::memory_order_relaxed);
+  return done == total;
+}
+
 }  // namespace
 
 Pages map_pages(std::size_t size) noexcept { return map_at({nullptr, size}, 0); }
@@ -37,19 +52,6 @@ bool protect(Pages pages, Access access) noexcept {
 
 bool advise(Pages pages, Advice advice) noexcept {
   return system_call(SYS_madvise, pages.begin, pages.size, advice) == 0;
-}
-
-bool advise_at_once(std::span<const Pages> list, Advice advice) noexcept {
-  constexpr long process_madvise = 440;
-  constexpr int own_pidfd = -10'000;
-  static std::atomic<bool> refused{false};
-  if (refused.load(std::memory_order_relaxed) || under_valgrind()) return false;
-
-  long total = 0;
-  for (const Pages& pages : list) total += static_cast<long>(pages.size);
-  const long done = system_call(process_madvise, own_pidfd, list.data(), list.size(), advice, 0);
-  if (done < 0) refused.store(true, std::memory_order_relaxed);
-  return done == total;
 }
 
 bool advise_each(std::span<const Pages> list, Advice advice) noexcept {

@@ -37,7 +37,6 @@ enum class Access : std::uint8_t { none = 0, read = 1, read_write = 3 };
 enum class Advice : std::uint8_t {
   drop = 4,
   no_huge_pages = 15,
-  populate = 23,
   install_markers = 102,
   remove_markers = 103,
 };
@@ -52,9 +51,7 @@ bool reset_pages(Pages pages) noexcept;
 bool protect(Pages pages, Access access) noexcept;
 bool advise(Pages pages, Advice advice) noexcept;
 
-/// Advises all of `list` in one system call. False before Linux 6.15 and under Docker's default filter.
-bool advise_at_once(std::span<const Pages> list, Advice advice) noexcept;
-/// The same, with a system call for each if need be.
+/// Advises all of `list`, in one system call if it can.
 bool advise_each(std::span<const Pages> list, Advice advice) noexcept;
 
 /// What `ulimit -v` allows, in bytes; 0 if there is no limit.

@@ -18,18 +18,8 @@ constexpr std::size_t limit_share = 8;
 
 Atomic<StackPool*> newest_pool{nullptr};
 
-/// A short list on the stack.
-class PageList {
- public:
-  static constexpr std::size_t capacity = 16;
-
-  void add(Pages pages) noexcept { items_[size_++] = pages; }
-  [[nodiscard]] std::span<const Pages> all() const noexcept { return {items_.data(), size_}; }
-
- private:
-  std::array<Pages, capacity> items_;
-  std::size_t size_ = 0;
-};
+/// The most stacks that are taken under one hold of the lock.
+constexpr std::size_t batch = 16;
 
 /// Calls `visit` for each of the block's `slots`.
 void for_each_slot(Block& block, Block::Bits slots, auto visit) noexcept {
@@ -50,12 +40,15 @@ Block::Bits choose_slots(const Block& block, std::size_t count) noexcept {
   return chosen;
 }
 
-/// Gives `slots` lasting guards, as far as those go.
+/// Gives `slots`, which are out, lasting guards as far as those go. Lets the lock go meanwhile.
 void guard_slots(Block& block, Block::Bits slots) noexcept {
-  if (slots == 0) return;
-  PageList guards;
-  for_each_slot(block, slots, [&](Slot slot) { guards.add(slot.guard()); });
-  if (install_marker_guards(guards.all())) {
+  std::array<Pages, batch> guards;
+  std::size_t count = 0;
+  for_each_slot(block, slots, [&](Slot slot) { guards[count++] = slot.guard(); });
+  stack_locks.pools.unlock();
+  const bool marked = install_marker_guards(std::span(guards).first(count));
+  stack_locks.pools.lock();
+  if (marked) {
     block.guarded |= slots;
     return;
   }
@@ -127,31 +120,23 @@ bool StackPool::add_slab(std::size_t slots, std::size_t spare) noexcept {
 
 void StackPool::take(std::span<Stack> stacks) noexcept {
   for (Backoff backoff; !stacks.empty();) {
-    const std::size_t taken = take_some(stacks.first(std::min(stacks.size(), PageList::capacity)));
+    const std::size_t taken = take_some(stacks.first(std::min(stacks.size(), batch)));
     if (taken == 0) backoff.pause();
     stacks = stacks.subspan(taken);
   }
 }
 
 std::size_t StackPool::take_some(std::span<Stack> stacks) noexcept {
-  Locked locked(stack_locks.pools);
+  const Locked locked(stack_locks.pools);
   Block* block = with_room_.front();
   if (block == nullptr) return 0;  // The free slots are being wiped.
   const Block::Bits slots = choose_slots(*block, stacks.size());
-  guard_slots(*block, slots & ~block->guarded);
-
-  std::size_t taken = 0;
-  PageList first_pages;
-  for_each_slot(*block, slots, [&](Slot slot) {
-    stacks[taken++] = slot.stack(guard_of(slot));
-    if ((block->dirty & slot.bit()) == 0) first_pages.add({slot.whole().end() - page_size, page_size});
-  });
   block->dirty |= slots;
   take_out(*block, slots);
-  locked.unlock();
+  if (const Block::Bits bare = slots & ~block->guarded) guard_slots(*block, bare);
 
-  // One system call is cheaper than a fault for each.
-  if (first_pages.all().size() > 1) advise_at_once(first_pages.all(), Advice::populate);
+  std::size_t taken = 0;
+  for_each_slot(*block, slots, [&](Slot slot) { stacks[taken++] = slot.stack(guard_of(slot)); });
   return taken;
 }
 
