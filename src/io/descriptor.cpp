@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "runtime/os/thread.hpp"
+#include "src/io/position.hpp"
 
 namespace ramie::detail {
 namespace {
@@ -138,6 +139,23 @@ void Descriptor::set_deadline(Direction direction, Clock::time_point when) noexc
   Pollable& pollable = pollable_;
   locked.unlock();
   pollable.interrupt(direction);
+}
+
+void Descriptor::put_back(std::string bytes) {
+  std::forward_list<std::string> chunk;  // Allocated outside the lock.
+  chunk.push_front(std::move(bytes));
+  const Locked locked(lock_);
+  put_back_.splice_after(put_back_.before_begin(), chunk);
+  unread_outdated_.store(true, relaxed);
+}
+
+void Descriptor::update_unread() {
+  Locked locked(lock_);
+  unread_outdated_.store(false, relaxed);
+  const std::forward_list<std::string> chunks = std::exchange(put_back_, {});
+  locked.unlock();
+  for (const std::string& chunk : chunks) unread.prepend(chunk);
+  undo_read_ahead(*this);
 }
 
 Descriptor& DescriptorRef::none() noexcept {

@@ -8,7 +8,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <forward_list>
 #include <memory>
+#include <string>
 #include <utility>
 
 #include <ramie/detail/wait_queue.hpp>
@@ -50,6 +52,10 @@ class Descriptor {
 
   Result<void> close() noexcept;
   void set_deadline(Direction direction, Clock::time_point deadline) noexcept;
+
+  /// Puts bytes in front of `unread`, as of the next read to begin. It needs no turn, which a parked reader
+  /// might keep for ever.
+  void put_back(std::string bytes);
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(acquire); }
   [[nodiscard]] int fd() const noexcept { return fd_; }
@@ -96,6 +102,8 @@ class Descriptor {
   bool enter(Turn* wanted) noexcept;
   /// Passes on `held`, which may be null, and may free the object.
   void leave(Turn* held) noexcept;
+  /// For the holder of the turn to read, while the descriptor is open.
+  void update_unread();
   /// A user only.
   Result<void> close_as_user() noexcept;
   void await_first_closer() noexcept;
@@ -113,6 +121,9 @@ class Descriptor {
   /// System calls since an operation last let other fibers run. A lost update does no harm.
   Atomic<std::uint32_t> streak_{0};
 
+  /// Asks the next read to call update_unread().
+  Atomic<bool> unread_outdated_{false};
+
   // Under the lock.
   SpinLock lock_;
   bool number_freed_ = false;
@@ -124,6 +135,7 @@ class Descriptor {
   std::uint32_t closers_ = 0;
   Turn turns_[2];
   WaitQueue closing_;
+  std::forward_list<std::string> put_back_;
 };
 
 template <class Handle>

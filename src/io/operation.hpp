@@ -34,6 +34,9 @@ class Operation {
     if (!has_turn_) [[unlikely]] {
       if (const Result<void> waited = wait_for_turn(); !waited) return waited;
     }
+    if (descriptor_.unread_outdated_.load(relaxed)) [[unlikely]] {
+      if (&turn_ == &descriptor_.turn(Direction::read) && !descriptor_.closed()) descriptor_.update_unread();
+    }
     // A read that has bytes in hand may never come to retry().
     if (direction_ == Direction::read && !descriptor_.unread.empty()) return may_go_on();
     return descriptor_.closed() ? Error::closed : Result<void>();

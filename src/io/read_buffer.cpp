@@ -28,6 +28,13 @@ void ReadBuffer::append(Bytes data) {
   commit(data.size());
 }
 
+void ReadBuffer::prepend(Bytes data) {
+  ReadBuffer joined;
+  joined.append(data);
+  joined.append(bytes());
+  *this = std::move(joined);
+}
+
 Buffer ReadBuffer::room(std::size_t wanted) {
   const std::string_view held = bytes();
   const bool filled_by_last_read = end_ == capacity_;

@@ -19,6 +19,7 @@ class ReadBuffer {
   std::size_t take(Buffer buffer) noexcept;
   void drop(std::size_t count) noexcept;
   void append(Bytes data);
+  void prepend(Bytes data);
 
   /// Room for at least `wanted` more bytes, of which commit() keeps the first `count`.
   Buffer room(std::size_t wanted);

@@ -3,11 +3,14 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <memory>
+#include <string>
 
 #include <ramie/io/stream.hpp>
 
 #include "src/io/operation.hpp"
+#include "src/io/position.hpp"
 #include "src/io/transfer.hpp"
 
 namespace ramie {
@@ -42,6 +45,13 @@ class Pipe {
   [[nodiscard]] int outlet() const noexcept { return ends_[0]; }
   [[nodiscard]] int inlet() const noexcept { return ends_[1]; }
 
+  /// Takes out the `size` bytes that it holds.
+  std::string drain(std::size_t size) {
+    std::string bytes(size, '\0');
+    bytes.resize(std::max(system_call(SYS_read, outlet(), bytes.data(), size), 0L));
+    return bytes;
+  }
+
  private:
   void close() noexcept {
     if (!is_open()) return;
@@ -57,14 +67,13 @@ class Copy {
       : source_(std::move(source)),
         sink_(std::move(sink)),
         reader_(source_.share()),
-        writer_(sink_.share()),
         may_open_pipe_(source_->kind() == Descriptor::Kind::tcp && sink_->kind() == Descriptor::Kind::tcp) {}
 
   Result<std::size_t> run() {
     for (std::size_t total = 0;;) {
       Result<std::size_t> count = pipe_.is_open() ? splice_in() : reader_.read(buffer());
       if (!count && count.error() == Error::eof) return total;
-      if (count) count = chunk_in_pipe_ ? splice_out(*count) : writer_.write(storage_.get(), *count);
+      if (count) count = write_out(*count);
       if (!count) return count;
       total += *count;
       if (*count >= bulk_read && std::exchange(may_open_pipe_, false)) pipe_.open();
@@ -89,28 +98,51 @@ class Copy {
     return count && *count == 0 ? Error::eof : count;
   }
 
-  /// As one write.
-  Result<std::size_t> splice_out(std::size_t size) {
+  /// The chunk, as one write. What does not go out goes back to the source.
+  Result<std::size_t> write_out(std::size_t size) {
     Operation operation(sink_, Direction::write);
-    sink_->written.store(0, detail::relaxed);
-    if (const Result<void> begun = operation.begin(); !begun) return begun.error();
-    for (std::size_t sent = 0; sent < size;) {
-      const Result<std::size_t> count =
-          operation.retry([&](int fd) { return detail::splice_to_socket(pipe_.outlet(), fd, size - sent); });
-      if (!count) return count;
-      sent += *count;
-      sink_->written.store(sent, detail::relaxed);
+    std::size_t sent = 0;
+    Result<void> status;
+    try {
+      status = send(operation, size, sent);
+    } catch (const Cancelled&) {
+      end_write(size, sent);
+      throw;
     }
+    end_write(size, sent);
+    if (!status) return status.error();
     return size;
+  }
+
+  Result<void> send(Operation& operation, std::size_t size, std::size_t& sent) {
+    if (const Result<void> begun = operation.begin(); !begun) return begun;
+    detail::undo_read_ahead(*sink_);
+    while (sent < size) {
+      const Result<std::size_t> count = operation.retry([&](int fd) {
+        if (chunk_in_pipe_) return detail::splice_to_socket(pipe_.outlet(), fd, size - sent);
+        iovec rest{storage_.get() + sent, size - sent};
+        return detail::write_once(*sink_, {&rest, 1});
+      });
+      if (!count) return count.error();
+      if (*count == 0) return detail::os_error(-EIO);
+      sent += *count;
+    }
+    return {};
+  }
+
+  void end_write(std::size_t size, std::size_t sent) {
+    sink_->written.store(sent, detail::relaxed);
+    const std::size_t left = size - sent;
+    if (left == 0) return;
+    source_->put_back(chunk_in_pipe_ ? pipe_.drain(left) : std::string(storage_.get() + sent, left));
   }
 
   const DescriptorRef source_;
   const DescriptorRef sink_;
   const Stream reader_;
-  const Stream writer_;
-  // The four above, so that destroying the program's last handle still closes a descriptor.
+  // The three above, so that destroying the program's last handle still closes a descriptor.
   const detail::WeakOwners weak_source_{*source_, 2};
-  const detail::WeakOwners weak_sink_{*sink_, 2};
+  const detail::WeakOwners weak_sink_{*sink_, 1};
   const std::unique_ptr<char[]> storage_ = std::make_unique_for_overwrite<char[]>(buffer_size);
   Pipe pipe_;
   bool may_open_pipe_;

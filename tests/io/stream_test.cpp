@@ -139,6 +139,47 @@ TEST(Copy, ABrokenDestinationIsAnErrorAndRaisesNoSignal) {
   });
 }
 
+/// Stops a copy by a deadline and another by cancellation, and lets a third finish.
+void expect_copy_to_resume(const Stream& source, const std::string& expected) {
+  const Link out = narrow();
+  out.client.set_write_deadline(10ms);
+  EXPECT_EQ(source.copy_to(out.client).error(), Error::timed_out);
+  out.client.set_write_deadline(no_deadline);
+  EXPECT_EQ(with_timeout(10ms, [&] { return source.copy_to(out.client); }).error(), Error::timed_out);
+  auto reader = spawn([&] { return *out.server.read_all(); });
+  source.copy_to(out.client).value();
+  out.client.close();
+  EXPECT_TRUE(reader.join() == expected);
+}
+
+TEST(Copy, GoesOnWhereAnInterruptedOneStopped) {
+  run([] {
+    const std::string sent = pattern(more_than_fits);
+    const TemporaryDirectory directory;
+    write_file(directory / "file", sent).value();
+    expect_copy_to_resume(*File::open(directory / "file"), sent);
+
+    const Link in = connected();
+    auto writer = spawn([&] {
+      in.client.write(sent).value();
+      in.client.close();
+    });
+    expect_copy_to_resume(in.server, sent);
+    writer.join();
+  });
+}
+
+TEST(Copy, AFailedOneLeavesWhatItSplicedForTheNextRead) {
+  run([] {
+    Relay relay;
+    relay.out.client.shutdown_write().value();
+    relay.in.client.write("more").value();
+    relay.in.client.close();
+    EXPECT_FALSE(relay.copier.join());
+    EXPECT_EQ(*relay.in.server.read_all(), "more");
+  });
+}
+
 TEST(Stream, AResetIsAnErrorForReaderAndWriterAndRaisesNoSignal) {
   run([] {
     const Link reading = connected();
