@@ -28,8 +28,7 @@ class File : public Stream {
 
   /// Reads at `offset` without moving the position; `Error::eof` at or past the end. Calls may overlap.
   Result<std::size_t> read_at(Buffer buffer, std::uint64_t offset) const;
-  /// Writes all of `data` at `offset` without moving the position. Calls may overlap. What `read_line` has
-  /// already read ahead stays as it was, until the next `seek` or `write`.
+  /// Writes all of `data` at `offset` without moving the position. Calls may overlap.
   Result<std::size_t> write_at(Bytes data, std::uint64_t offset) const;
 
   /// Moves the position of `read` and `write`, and gives it.

@@ -149,6 +149,11 @@ void Descriptor::put_back(std::string bytes) {
   unread_outdated_.store(true, relaxed);
 }
 
+void Descriptor::note_changed() noexcept {
+  const Locked locked(lock_);
+  unread_outdated_.store(true, relaxed);
+}
+
 void Descriptor::update_unread() {
   Locked locked(lock_);
   unread_outdated_.store(false, relaxed);

@@ -56,6 +56,8 @@ class Descriptor {
   /// Puts bytes in front of `unread`, as of the next read to begin. It needs no turn, which a parked reader
   /// might keep for ever.
   void put_back(std::string bytes);
+  /// Says that a file's contents have changed, so that the next read drops what was read ahead.
+  void note_changed() noexcept;
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(acquire); }
   [[nodiscard]] int fd() const noexcept { return fd_; }
@@ -121,7 +123,7 @@ class Descriptor {
   /// System calls since an operation last let other fibers run. A lost update does no harm.
   Atomic<std::uint32_t> streak_{0};
 
-  /// Asks the next read to call update_unread().
+  /// Asks the next read to call update_unread(). Written under the lock.
   Atomic<bool> unread_outdated_{false};
 
   // Under the lock.
@@ -178,6 +180,8 @@ class Use {
   Use(const Use&) = delete;
   Use& operator=(const Use&) = delete;
   ~Use() { descriptor_.leave(nullptr); }
+
+  [[nodiscard]] Descriptor& descriptor() const noexcept { return descriptor_; }
 
   /// Makes a system call whose first argument is the descriptor.
   Result<std::size_t> call(long number, auto... arguments) const noexcept {

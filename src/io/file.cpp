@@ -49,6 +49,7 @@ Result<std::size_t> File::write_at(Bytes data, std::uint64_t offset) const {
     const Result<std::size_t> count =
         file.call(SYS_pwrite64, data.data() + done, data.size() - done, offset + done);
     if (!count) return count;
+    file.descriptor().note_changed();
     if (*count == 0) return detail::os_error(-EIO);
     done += *count;
   }
@@ -70,7 +71,10 @@ Result<std::uint64_t> File::size() const noexcept {
 }
 
 Result<void> File::truncate(std::uint64_t size) const noexcept {
-  return detail::status_of(Use(descriptor()).call(SYS_ftruncate, size));
+  const Use file(descriptor());
+  const Result<std::size_t> result = file.call(SYS_ftruncate, size);
+  if (result) file.descriptor().note_changed();
+  return detail::status_of(result);
 }
 
 Result<void> File::sync() const {

@@ -49,6 +49,17 @@ TEST(File, HasOnePositionThatReadingAheadDoesNotDisturb) {
   });
 }
 
+TEST(File, AReadSeesChangesToWhatWasReadAhead) {
+  const TemporaryDirectory directory;
+  const auto file = *File::create(directory / "file");
+  file.write_at("one\ntwo\nsix\n", 0).value();
+  EXPECT_EQ(*file.read_line(), "one");
+  file.write_at("TWO", 4).value();
+  EXPECT_EQ(*file.read_line(), "TWO");
+  file.truncate(9).value();
+  EXPECT_EQ(*file.read_all(), "s");
+}
+
 TEST(File, AFailureNamesItsCause) {
   const TemporaryDirectory directory;
   EXPECT_EQ(File::open(directory / "absent").error(), std::errc::no_such_file_or_directory);
