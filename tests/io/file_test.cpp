@@ -83,6 +83,21 @@ TEST(File, ANamedPipeHoldsUpNobodyAndCanBeTimedOut) {
   });
 }
 
+TEST(File, ANamedPipeOpenedAtOnceIsAtItsEndUntilAWriterComes) {
+  run([] {
+    const TemporaryDirectory directory;
+    const std::string path = directory / "pipe";
+    ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+    EXPECT_EQ(File::open(path, O_WRONLY | O_NONBLOCK).error(), std::errc::no_such_device_or_address);
+    const auto reader = *File::open(path, O_RDONLY | O_NONBLOCK);
+    EXPECT_EQ(reader.read_line().error(), Error::eof);
+    EXPECT_EQ(with_timeout(3ms, [&] { return reader.wait_readable(); }).error(), Error::timed_out);
+    File::append(path)->write("through\n").value();
+    reader.wait_readable().value();
+    EXPECT_EQ(*reader.read_line(), "through");
+  });
+}
+
 TEST(PollFd, APipeWithNoReaderIsAnErrorAndRaisesNoSignal) {
   run([] {
     const auto pipe = *PollFd::pipe();
