@@ -31,7 +31,7 @@ class File : public Stream {
   /// Writes all of `data` at `offset` without moving the position. Calls may overlap.
   Result<std::size_t> write_at(Bytes data, std::uint64_t offset) const;
 
-  /// Moves the position of `read` and `write`, and gives it.
+  /// Moves the position of `read` and `write`, and gives it. It obeys the read deadline.
   Result<std::uint64_t> seek(std::int64_t offset, From from = From::start) const;
 
   Result<std::uint64_t> size() const noexcept;

@@ -60,6 +60,10 @@ class Descriptor {
   void note_changed() noexcept;
 
   [[nodiscard]] bool closed() const noexcept { return closed_.load(acquire); }
+  [[nodiscard]] bool timed_out(Direction direction) noexcept {
+    const Clock::time_point when = deadline(direction).load(relaxed);
+    return when != no_deadline && Clock::now() >= when && !closed();
+  }
   [[nodiscard]] int fd() const noexcept { return fd_; }
   [[nodiscard]] Kind kind() const noexcept { return kind_; }
   [[nodiscard]] Mode mode() const noexcept { return mode_; }

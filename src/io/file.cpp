@@ -11,6 +11,7 @@
 
 namespace ramie {
 
+using detail::Direction;
 using detail::system_call;
 using detail::Use;
 
@@ -35,6 +36,7 @@ Result<File> File::open(const Path& path, int flags, unsigned permissions) {
 
 Result<std::size_t> File::read_at(Buffer buffer, std::uint64_t offset) const {
   throw_if_cancelled();
+  if (descriptor()->timed_out(Direction::read)) return Error::timed_out;
   detail::touch_for_kernel(buffer.data(), buffer.size());
   const Result<std::size_t> count = Use(descriptor()).call(SYS_pread64, buffer.data(), buffer.size(), offset);
   if (count && *count == 0 && buffer.size() != 0) return Error::eof;
@@ -45,6 +47,7 @@ Result<std::size_t> File::write_at(Bytes data, std::uint64_t offset) const {
   throw_if_cancelled();
   const Use file(descriptor());
   for (std::size_t done = 0; done < data.size();) {
+    if (file.descriptor().timed_out(Direction::write)) return Error::timed_out;
     detail::touch_for_kernel(data.data(), data.size());
     const Result<std::size_t> count =
         file.call(SYS_pwrite64, data.data() + done, data.size() - done, offset + done);
@@ -57,11 +60,11 @@ Result<std::size_t> File::write_at(Bytes data, std::uint64_t offset) const {
 }
 
 Result<std::uint64_t> File::seek(std::int64_t offset, From from) const {
-  detail::Operation operation(descriptor(), detail::Direction::read);
+  detail::Operation operation(descriptor(), Direction::read);
   if (const Result<void> begun = operation.begin(); !begun) return begun.error();
   detail::undo_read_ahead(operation.descriptor());
   const int whence = from == From::start ? SEEK_SET : from == From::current ? SEEK_CUR : SEEK_END;
-  return detail::count_of(system_call(SYS_lseek, operation.descriptor().fd(), offset, whence));
+  return operation.retry([&](int fd) { return system_call(SYS_lseek, fd, offset, whence); });
 }
 
 Result<std::uint64_t> File::size() const noexcept {

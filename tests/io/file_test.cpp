@@ -60,6 +60,20 @@ TEST(File, AReadSeesChangesToWhatWasReadAhead) {
   EXPECT_EQ(*file.read_all(), "s");
 }
 
+TEST(File, DeadlinesCoverSeeksAndIoAtAnOffset) {
+  const TemporaryDirectory directory;
+  const auto file = *File::create(directory / "file");
+  char byte[1];
+  file.set_read_deadline(Clock::now());
+  EXPECT_TRUE(file.write_at("x", 0));
+  EXPECT_EQ(file.read_at(byte, 0).error(), Error::timed_out);
+  EXPECT_EQ(file.seek(0).error(), Error::timed_out);
+  file.set_read_deadline(no_deadline);
+  file.set_write_deadline(Clock::now());
+  EXPECT_EQ(file.write_at("y", 0).error(), Error::timed_out);
+  EXPECT_TRUE(file.read_at(byte, 0) && file.seek(0));
+}
+
 TEST(File, AFailureNamesItsCause) {
   const TemporaryDirectory directory;
   EXPECT_EQ(File::open(directory / "absent").error(), std::errc::no_such_file_or_directory);
