@@ -22,7 +22,8 @@ using detail::system_call;
 
 namespace {
 
-constexpr std::chrono::milliseconds head_start{250};  // RFC 8305's delay between attempts.
+constexpr std::chrono::milliseconds head_start{250};    // RFC 8305's delay between attempts.
+constexpr std::uint16_t first_ephemeral_port = 32'768;  // Linux's default.
 
 /// One connection on its way.
 class Attempt {
@@ -54,9 +55,11 @@ class Attempt {
       : socket_(std::move(socket)), remote_(remote) {}
 
   /// Dialling a local port where nobody listens connects to itself if that port is picked as the source.
+  /// A dial to an ordinary port beyond loopback is spared the system call.
   [[nodiscard]] bool reached_itself() const noexcept {
     if (remote_.is_unspecified()) return detail::local_address_of(socket_).port() == remote_.port();
-    return remote_.is_loopback() && detail::local_address_of(socket_) == remote_;
+    if (!remote_.is_loopback() && remote_.port() < first_ephemeral_port) return false;
+    return detail::local_address_of(socket_) == remote_;
   }
 
   DescriptorRef socket_;
