@@ -55,7 +55,9 @@ Result<Parts> split(std::string_view text, PortIs port) {
     if (close == npos) return IoError::bad_brackets;
     const std::string_view rest = trim(text.substr(close + 1));
     if (!rest.empty() && rest.front() != ':') return IoError::bad_brackets;
-    return Parts{text.substr(1, close - 1), rest.empty() ? rest : rest.substr(1)};
+    const std::string_view host = trim(text.substr(1, close - 1));
+    if (host.empty()) return IoError::bad_host;
+    return Parts{host, rest.empty() ? rest : rest.substr(1)};
   }
   const std::size_t colon = text.find(':');
   if (colon == npos && port == PortIs::required && is_number(text)) return IoError::missing_colon;

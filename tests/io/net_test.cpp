@@ -42,6 +42,8 @@ TEST(Address, AMistakeIsNamed) {
       {"::1:80", "brackets"},
       {"[::1:80", "brackets"},
       {"[::1]80", "brackets"},
+      {"[]:0", "invalid host"},
+      {"[ ]:0", "invalid host"},
       {"[::g]:80", "invalid host"},
       {"127.0.0.256:80", "invalid host"},
       {"127.0.1:80", "invalid host"},

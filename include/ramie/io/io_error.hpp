@@ -14,7 +14,7 @@ enum class IoError : std::uint8_t {
   missing_colon,     ///< "8080".
   bad_port,          ///< "localhost:70000".
   unknown_service,   ///< "localhost:htpp".
-  bad_host,          ///< "256.0.0.1:80", "my host:80".
+  bad_host,          ///< "256.0.0.1:80", "my host:80", "[]:80".
   bad_brackets,      ///< "::1:80", "[::1:80".
   address_is_url,    ///< "http://localhost:80/".
   host_not_found,    ///< The resolver knows no such name.
