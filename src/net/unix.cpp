@@ -7,6 +7,7 @@
 #include <chrono>
 #include <climits>
 #include <cstddef>
+#include <filesystem>
 
 #include <ramie/cancel.hpp>
 #include <ramie/sleep.hpp>
@@ -35,6 +36,13 @@ Result<UnixAddress> parse_path(const std::string& path) noexcept {
   address.size = offsetof(sockaddr_un, sun_path) + path.copy(address.name.sun_path, path.size());
   if (path.front() == '@') address.name.sun_path[0] = '\0';
   return address;
+}
+
+/// A path that means the same after a chdir, if the working directory has a name.
+std::string anchored(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path whole = std::filesystem::absolute(path, error);
+  return error ? path : whole.string();
 }
 
 /// Removes a listener's file, unless its path has come to mean another or this is a forked child.
@@ -95,7 +103,8 @@ Result<UnixListener> UnixListener::listen(const Path& path) {
   Result<DescriptorRef> socket = detail::open_socket(AF_UNIX, SOCK_STREAM);
   if (!socket) return socket.error();
   Result<std::size_t> status = detail::Use(*socket).call(SYS_bind, &address->name, address->size);
-  if (status && address->is_file()) (*socket)->cleanup = std::make_unique<SocketFile>(path.string());
+  if (status && address->is_file())
+    (*socket)->cleanup = std::make_unique<SocketFile>(anchored(path.string()));
   if (status) status = detail::Use(*socket).call(SYS_listen, INT_MAX);
   if (!status) return status.error();
   return UnixListener(std::move(*socket));

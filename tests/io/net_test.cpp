@@ -268,6 +268,17 @@ TEST(Unix, AListenerOwnsItsFile) {
   });
 }
 
+TEST(Unix, AListenerRemovesItsFileAfterAChangeOfDirectory) {
+  const TemporaryDirectory directory;
+  const std::filesystem::path usual = std::filesystem::current_path();
+  std::filesystem::current_path(directory.path);
+  const auto listener = net::UnixListener::listen("socket");
+  std::filesystem::current_path(usual);
+  EXPECT_TRUE(std::filesystem::exists(directory / "socket"));
+  listener->close();
+  EXPECT_FALSE(std::filesystem::exists(directory / "socket"));
+}
+
 TEST(Unix, ConnectWaitsForRoomInTheBacklog) {
   run([] {
     const TemporaryDirectory directory;
