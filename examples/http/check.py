@@ -80,6 +80,15 @@ class Http(ServerTest):
         self.assertRegex(receive(busy), "(?s)200 OK.*Connection: close.*last$")
         self.assertEqual(self.server.wait(60), 0)
 
+    def test_a_second_signal_ends_a_stop_at_once(self) -> None:
+        idle, busy = self.connect(), self.connect()
+        busy.sendall(b"POST /echo HTTP/1.1\r\nContent-Length: 4\r\nExpect: 100-continue\r\n\r\n")
+        self.assertIn("100 Continue", receive(busy, until="\r\n\r\n"))
+        self.server.send_signal(signal.SIGTERM)
+        self.assertEqual(receive(idle), "")
+        self.server.send_signal(signal.SIGTERM)
+        self.assertEqual(self.server.wait(60), -signal.SIGTERM)
+
     def test_a_port_in_use_is_named(self) -> None:
         self.assertIn("in use", run(SERVER, f"127.0.0.1:{self.port}").stderr)
 

@@ -1,5 +1,6 @@
 // An HTTP or HTTPS server with a fiber for each connection, written as blocking Beast code. It has keep-alive
-// and timeouts, and on SIGINT or SIGTERM it finishes the requests in progress before it exits.
+// and timeouts, and on SIGINT or SIGTERM it finishes the requests in progress before it exits. A second
+// signal ends it at once.
 //
 //   http_server [host:port [certificate.pem key.pem]]        127.0.0.1:8080 unless told otherwise
 //
@@ -191,14 +192,15 @@ void serve_connection(net::TcpStream socket, asio::ssl::context* tls, const std:
 }
 
 void serve_until_signalled(const net::TcpListener& listener, asio::ssl::context* tls) {
-  const Receiver<int> stop_signals = signals({SIGINT, SIGTERM});
+  std::optional<Receiver<int>> stop_signals = signals({SIGINT, SIGTERM});
   std::printf("listening on %s://%s\n", tls != nullptr ? "https" : "http",
               listener.local_address().to_string().c_str());
   std::fflush(stdout);
 
   std::stop_source stop;
   const Task<void> stopper = spawn([&] {
-    stop_signals.recv();
+    stop_signals->recv();
+    stop_signals.reset();  // A second signal has its usual effect.
     stop.request_stop();
     listener.close();
   });
