@@ -19,6 +19,7 @@
 #include "runtime/events/pollable.hpp"
 #include "runtime/os/sanitizer.hpp"
 #include "runtime/os/syscall.hpp"
+#include "runtime/os/touch.hpp"
 #include "src/io/os_error.hpp"
 #include "src/io/read_buffer.hpp"
 
@@ -193,6 +194,15 @@ class Use {
     long result = -EINTR;
     while (result == -EINTR) result = system_call(number, descriptor_.fd(), arguments...);
     return count_of(result);
+  }
+
+  /// The same for a call that is given the program's `memory`, which may lie on a packed stack.
+  Result<std::size_t> call_with(Bytes memory, long number, auto... arguments) const noexcept {
+    touch_for_kernel(memory.data(), memory.size());
+    const Result<std::size_t> count = call(number, arguments...);
+    if (count || count.error() != std::errc::bad_address) return count;
+    touch_for_kernel(memory.data(), memory.size());  // It may have been packed just after the first touch.
+    return call(number, arguments...);
   }
 
  private:

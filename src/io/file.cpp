@@ -5,7 +5,6 @@
 
 #include <ramie/blocking.hpp>
 
-#include "runtime/os/touch.hpp"
 #include "src/io/operation.hpp"
 #include "src/io/position.hpp"
 
@@ -37,8 +36,8 @@ Result<File> File::open(const Path& path, int flags, unsigned permissions) {
 Result<std::size_t> File::read_at(Buffer buffer, std::uint64_t offset) const {
   throw_if_cancelled();
   if (descriptor()->timed_out(Direction::read)) return Error::timed_out;
-  detail::touch_for_kernel(buffer.data(), buffer.size());
-  const Result<std::size_t> count = Use(descriptor()).call(SYS_pread64, buffer.data(), buffer.size(), offset);
+  const Result<std::size_t> count =
+      Use(descriptor()).call_with(buffer, SYS_pread64, buffer.data(), buffer.size(), offset);
   if (count && *count == 0 && buffer.size() != 0) return Error::eof;
   return count;
 }
@@ -48,9 +47,8 @@ Result<std::size_t> File::write_at(Bytes data, std::uint64_t offset) const {
   const Use file(descriptor());
   for (std::size_t done = 0; done < data.size();) {
     if (file.descriptor().timed_out(Direction::write)) return Error::timed_out;
-    detail::touch_for_kernel(data.data(), data.size());
     const Result<std::size_t> count =
-        file.call(SYS_pwrite64, data.data() + done, data.size() - done, offset + done);
+        file.call_with(data, SYS_pwrite64, data.data() + done, data.size() - done, offset + done);
     if (!count) return count;
     file.descriptor().note_changed();
     if (*count == 0) return detail::os_error(-EIO);

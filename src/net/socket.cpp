@@ -26,7 +26,7 @@ Result<DescriptorRef> open_socket(int family, int type) {
 }
 
 Status set_socket_option(const DescriptorRef& socket, int level, int name, Bytes value) noexcept {
-  return status_of(Use(socket).call(SYS_setsockopt, level, name, value.data(), value.size()));
+  return status_of(Use(socket).call_with(value, SYS_setsockopt, level, name, value.data(), value.size()));
 }
 
 Status set_socket_option(const DescriptorRef& socket, int level, int name, int value) noexcept {

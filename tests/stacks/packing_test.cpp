@@ -1,3 +1,5 @@
+#include <sys/socket.h>
+
 #include <array>
 #include <atomic>
 #include <mutex>
@@ -160,6 +162,25 @@ TEST(CompactFiber, LosesNoWriteMadeWhileItIsPackedOrUnpacked) {
     }
     blocking([&] { threads = {}; });
     expected.send(additions);
+    owner.join();
+  });
+}
+
+TEST(CompactFiber, LendsALocalAsASocketOption) {
+  const Hoard lasting = Hoard::of_lasting_guards();
+  run([] {
+    const Connection connection;
+    const Chan<const linger*> lent;
+    const Chan<int> done;
+    Compact owner([&] {
+      const linger option{.l_onoff = 1, .l_linger = 0};
+      lent.send(&option);
+      done.recv();
+    });
+    const linger* option = *lent.recv();
+    owner.wait_until_packed();
+    EXPECT_TRUE(connection.client.set_option(SOL_SOCKET, SO_LINGER, *option));
+    done.send(0);
     owner.join();
   });
 }
