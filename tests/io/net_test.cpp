@@ -103,6 +103,19 @@ TEST(Tcp, NoHostMeansEveryInterfaceToListenAndThisMachineToDial) {
   for (const char* host : {":", "0.0.0.0:", "[::]:"}) EXPECT_TRUE(net::dial(host + port)) << host;
 }
 
+// Shown step by step, since a test listens only on loopback.
+TEST(Tcp, NoHostMeansBothFamiliesToListen) {
+  if (!has_ipv6()) GTEST_SKIP() << "this machine has no ::1";
+  EXPECT_EQ(detail::address_to_bind(":8080")->to_string(), "[::]:8080");
+
+  // A bind to ::1 that succeeded would make the socket IPv6-only again.
+  const auto taken = *net::listen("[::1]:0");
+  const detail::DescriptorRef socket = *detail::open_socket(AF_INET6, SOCK_STREAM);
+  detail::set_socket_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 1).value();
+  EXPECT_EQ(detail::bind_socket(socket, taken.local_address()).error(), std::errc::address_in_use);
+  EXPECT_EQ(*detail::get_socket_option(socket, IPPROTO_IPV6, IPV6_V6ONLY), 0);
+}
+
 TEST(Tcp, OptionsReachTheKernel) {
   const Link link = connected();
   EXPECT_EQ(*link.server.option(SOL_SOCKET, SO_KEEPALIVE), 1);
