@@ -47,7 +47,7 @@ class Loop {
   void run_chunks(Lane& lane) {
     std::unique_ptr<Partial> partial;
     Span covered;
-    for (Grain grain;;) {
+    for (Grain grain(count_);;) {
       schedule_point();
       const auto [chunk, needs_standby, shared] = dealer_.deal(lane, grain.size());
       if (chunk.empty()) break;
@@ -59,8 +59,7 @@ class Loop {
       }
       body_.run(chunk.begin, lane.cursor, partial);
       covered.end = static_cast<std::uint64_t>(lane.cursor.end);
-      grain.limit(covered.end - chunk.begin);
-      grain.adapt(shared);
+      grain.adapt(covered.end - chunk.begin, shared);
     }
     keep(covered, std::move(partial));
   }

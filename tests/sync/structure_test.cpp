@@ -364,6 +364,21 @@ TEST(ParallelFor, AnExceptionOrATimeoutEndsEveryBodyFirst) {
   });
 }
 
+TEST(ParallelFor, SlowBodiesStopWithinAFewIterationsOfACancellation) {
+  run({.procs = 1}, [] {
+    std::stop_source source;
+    std::atomic<int> late = 0;
+    const auto slow = [&](int i) {
+      if (cancelled()) ++late;
+      if (i == 30) source.request_stop();
+      for (const auto end = Clock::now() + 100us; Clock::now() < end;) {
+      }
+    };
+    EXPECT_FALSE(with_stop_token(source.get_token(), [&] { parallel_for(0, 100'000, slow); }));
+    EXPECT_LT(late.load(), 10);
+  });
+}
+
 TEST(ParallelFor, ACompactCallerMayParkInABody) {
   run([] {
     const auto nap = [](int i) { return i % 500 == 499 ? sleep_for(2ms), i : i; };
