@@ -21,11 +21,15 @@ std::size_t watches = 0;
 bool in_the_chain = false;
 struct sigaction earlier{};
 
+bool is_handled(const struct sigaction& action) noexcept {
+  return action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+}
+
 void pass_on(siginfo_t* info, void* context) {
   const bool was_sent = info->si_code <= 0;
   const struct sigaction action = earlier;
   if (action.sa_handler == SIG_IGN && was_sent) return;
-  const bool is_default = action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN;
+  const bool is_default = !is_handled(action);
   if (is_default || (action.sa_flags & SA_RESETHAND) != 0) std::signal(SIGSEGV, SIG_DFL);
   if (is_default) {
     if (was_sent) std::raise(SIGSEGV);  // A real fault repeats by itself, and the core shows where.
@@ -50,8 +54,11 @@ void on_fault(int /*signal*/, siginfo_t* info, void* context) {
 }
 
 void install_handler() noexcept {
-  sigaction(SIGSEGV, nullptr, &earlier);
-  struct sigaction action = earlier;
+  struct sigaction action{};
+  sigaction(SIGSEGV, nullptr, &action);
+  // The handler is ours, or a later one that may pass faults on to ours.
+  if (in_the_chain && is_handled(action)) return;
+  earlier = action;
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | (earlier.sa_flags & (SA_NODEFER | SA_RESTART));
   sigaction(SIGSEGV, &action, nullptr);
@@ -84,7 +91,7 @@ FaultWatch::FaultWatch(const ThreadFibers* fibers) noexcept {
   }
   const Locked locked(stack_locks.fault_handler);
   ++watches;
-  if (!in_the_chain) install_handler();
+  install_handler();
 }
 
 FaultWatch::~FaultWatch() {

@@ -95,6 +95,15 @@ TEST_F(Overflow, IsCaughtInAProgramThatBlocksEverySignal) {
   EXPECT_DEATH(program(), "stack overflow.*256 KiB");
 }
 
+TEST_F(Overflow, IsCaughtAfterTheProgramsOwnHandlerHasComeAndGone) {
+  const auto program = [] {
+    run([] { std::signal(SIGSEGV, [](int) { _exit(42); }); });
+    std::signal(SIGSEGV, SIG_DFL);
+    run([] { spawn(use_one_huge_frame).join(); });
+  };
+  EXPECT_DEATH(program(), "stack overflow.*256 KiB");
+}
+
 TEST_F(Overflow, IsCaughtAfterACrowdHasRunInBetween) {
   const auto program = [] {
     const Hoard lasting = Hoard::of_lasting_guards();
