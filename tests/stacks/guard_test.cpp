@@ -18,6 +18,12 @@ bool is_readable(const std::byte* address) {
   return detail::system_call(SYS_access, address, F_OK) != -EFAULT;
 }
 
+/// Enough stacks that the first loses its moving guard to the last, up to a vm.max_map_count of 1,200,000.
+int crowd_size() {
+  const std::size_t resting = detail::guard_markers_work() ? 0 : detail::mapping_limit() / 32;
+  return static_cast<int>(std::min<std::size_t>(resting, 37'500)) + 3'000;
+}
+
 /// Each death gets a new process, in which no runtime has installed its handler yet.
 class Overflow : public testing::Test {
   void SetUp() override {
@@ -59,7 +65,8 @@ TEST(Guard, EveryStackHasItsSizeAndThenAGuard) {
 
 TEST(Guard, APinnedGuardStaysWhileOthersMove) {
   const Hoard lasting = Hoard::of_lasting_guards();
-  const Hoard hoard(16 << 10, 3'000);
+  constexpr std::size_t size = 32 << 10;  // The pool of the test above may be full of lasting guards.
+  const Hoard hoard(size, crowd_size());
   const detail::Stack pinned = hoard.stacks()[0];
   if (pinned.has_moving_guard()) detail::pin_guard(pinned);
   for (const detail::Stack stack : hoard.stacks()) {
@@ -67,7 +74,7 @@ TEST(Guard, APinnedGuardStaysWhileOthersMove) {
     detail::pin_guard(stack);
     detail::unpin_guard(stack);
   }
-  EXPECT_FALSE(is_readable(pinned.top - (24 << 10)));
+  EXPECT_FALSE(is_readable(pinned.top - size - 2 * detail::page_size));
 }
 
 TEST_F(Overflow, NamesTheFiberItsSiteItsSizeAndTheFix) {
@@ -108,9 +115,9 @@ TEST_F(Overflow, IsCaughtAfterACrowdHasRunInBetween) {
   const auto program = [] {
     const Hoard lasting = Hoard::of_lasting_guards();
     WaitGroup crowd;
-    crowd.add(scaled(5'000));
+    crowd.add(scaled(crowd_size()));
     Task<void> patient = spawn({.name = "patient"}, [&] {
-      for (int i = 0; i < scaled(5'000); ++i) {
+      for (int i = 0; i < scaled(crowd_size()); ++i) {
         go([&] {
           crowd.done();
           wait_for_cancellation();
