@@ -2,6 +2,7 @@
 
 #include <ucontext.h>
 
+#include <atomic>
 #include <csignal>
 
 #include "runtime/fiber/compact.hpp"
@@ -15,6 +16,8 @@ namespace {
 constexpr std::size_t signal_stack_size = 256 << 10;  // The program's own handler runs there too.
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local const ThreadFibers* thread_fibers = nullptr;
+
+std::atomic<LastWords> last_words{nullptr};
 
 // Written under the fault_handler lock.
 std::size_t watches = 0;
@@ -32,6 +35,7 @@ void pass_on(siginfo_t* info, void* context) {
   const bool is_default = !is_handled(action);
   if (is_default || (action.sa_flags & SA_RESETHAND) != 0) std::signal(SIGSEGV, SIG_DFL);
   if (is_default) {
+    if (const LastWords say = last_words.load()) say();
     if (was_sent) std::raise(SIGSEGV);  // A real fault repeats by itself, and the core shows where.
   } else if ((action.sa_flags & SA_SIGINFO) != 0) {
     action.sa_sigaction(SIGSEGV, info, context);
@@ -105,6 +109,8 @@ FaultWatch::~FaultWatch() {
   const Locked locked(stack_locks.fault_handler);
   if (--watches == 0) remove_handler();
 }
+
+void on_fatal_fault(LastWords say) noexcept { last_words.store(say); }
 
 bool fault_handler_is_installed() noexcept {
   struct sigaction current{};

@@ -22,6 +22,11 @@ class FaultWatch {
   Pages signal_stack_;
 };
 
+using LastWords = void (*)() noexcept;
+
+/// From now on the handler calls `say` when a fault that nobody else handles is about to end the process.
+void on_fatal_fault(LastWords say) noexcept;
+
 /// False if the program has replaced it.
 bool fault_handler_is_installed() noexcept;
 

@@ -12,6 +12,7 @@
 
 #include <ramie/blocking.hpp>
 
+#include "runtime/fiber/fault_handler.hpp"
 #include "runtime/os/fatal.hpp"
 #include "runtime/scheduler/simulation.hpp"
 
@@ -45,11 +46,15 @@ void report_seed(std::uint64_t seed) noexcept {
   report({text.data(), std::to_chars(digits, text.data() + text.size(), seed).ptr});
 }
 
+void report_current_seed() noexcept {
+  if (const Simulation* simulation = Simulation::current()) report_seed(simulation->seed);
+}
+
 /// What each signal did before, and does again once the seed is out.
 std::array<struct sigaction, NSIG> earlier_actions;
 
 void on_crash(int number) noexcept {
-  if (const Simulation* simulation = Simulation::current()) report_seed(simulation->seed);
+  report_current_seed();
   sigaction(number, &earlier_actions[number], nullptr);
   raise(number);
 }
@@ -57,7 +62,8 @@ void on_crash(int number) noexcept {
 /// Covers fatal(), assert(), std::terminate() and faults. Somebody else's handler may recover from a fault,
 /// so it is left alone.
 void report_seed_on_crash() noexcept {
-  for (const int number : {SIGABRT, SIGSEGV, SIGBUS, SIGFPE, SIGILL}) {
+  on_fatal_fault(report_current_seed);  // SIGSEGV has Ramie's own handler during a simulation.
+  for (const int number : {SIGABRT, SIGBUS, SIGFPE, SIGILL}) {
     struct sigaction action{};
     sigaction(number, nullptr, &action);
     if (number != SIGABRT && action.sa_handler != SIG_DFL) continue;

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -160,6 +161,14 @@ TEST(Simulate, ACrashPrintsTheSeed) {
   };
   EXPECT_DEATH(simulate({.seed = 41}, let_escape), "lost.*RAMIE_SEED=41");
   EXPECT_DEATH(simulate({.seed = 42}, [] { std::abort(); }), "RAMIE_SEED=42");
+}
+
+TEST(Simulate, ASegfaultPrintsTheSeedWithOrWithoutARuntime) {
+  if (under_asan || under_tsan) GTEST_SKIP() << "the sanitizer handles SIGSEGV";
+  testing::FLAGS_gtest_death_test_style = "threadsafe";
+  const auto crash = [] { simulate({.seed = 43}, [] { std::raise(SIGSEGV); }); };
+  EXPECT_EXIT(crash(), testing::KilledBySignal(SIGSEGV), "RAMIE_SEED=43");
+  EXPECT_EXIT(run(crash), testing::KilledBySignal(SIGSEGV), "RAMIE_SEED=43");
 }
 
 TEST(Simulate, ASeedIsReadAsPeopleTypeItOrRefusedByName) {
