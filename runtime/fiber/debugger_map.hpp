@@ -15,6 +15,8 @@ struct DebuggerMap {
   std::size_t record_size = 0;
   std::size_t built_in_slab = 0;
   std::size_t resume_address_in_context = 0;
+  /// The offset from a thread's `fs_base` of the pointer to its ThreadFibers.
+  std::size_t thread_fibers = 0;
 
   // Offsets in a record.
   std::size_t phase = 0;

@@ -112,6 +112,10 @@ FaultWatch::~FaultWatch() {
 
 void on_fatal_fault(LastWords say) noexcept { last_words.store(say); }
 
+std::size_t thread_fibers_offset() noexcept {
+  return address_of(&thread_fibers) - address_of(__builtin_thread_pointer());
+}
+
 bool fault_handler_is_installed() noexcept {
   struct sigaction current{};
   return sigaction(SIGSEGV, nullptr, &current) == 0 && current.sa_sigaction == on_fault;

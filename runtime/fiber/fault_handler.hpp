@@ -27,6 +27,9 @@ using LastWords = void (*)() noexcept;
 /// From now on the handler calls `say` when a fault that nobody else handles is about to end the process.
 void on_fatal_fault(LastWords say) noexcept;
 
+/// Where each thread keeps the `fibers` of its FaultWatch, from its thread pointer and modulo 2^64.
+std::size_t thread_fibers_offset() noexcept;
+
 /// False if the program has replaced it.
 bool fault_handler_is_installed() noexcept;
 

@@ -11,7 +11,7 @@
 
 namespace ramie::detail {
 
-/// What a worker's thread runs.
+/// What a worker's thread runs. tools/gdb/ramie.py expects `running` to come first.
 struct ThreadFibers {
   const Atomic<Fiber*>& running;
   const StackPool& default_stacks;

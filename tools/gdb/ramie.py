@@ -11,10 +11,10 @@ import gdb
 import gdb.unwinder
 
 # As in runtime/fiber/debugger_map.hpp.
-MAP_VERSION = 1
+MAP_VERSION = 2
 Map = collections.namedtuple(
     "Map",
-    "version slabs record_size built_in_slab resume_address_in_context "
+    "version slabs record_size built_in_slab resume_address_in_context thread_fibers "
     "phase id state reason packed resume_point stack_top spawn_file spawn_line extras callee",
 )
 
@@ -52,8 +52,9 @@ def read_map():
 
 
 class Fiber:
-    def __init__(self, layout, record):
+    def __init__(self, layout, address, record):
         self.layout = layout
+        self.address = address
         self.record = record
         self.id = self.field(layout.id)
         self.phase = record[layout.phase]
@@ -102,14 +103,16 @@ class Fiber:
         return dict(zip(SAVED_REGISTERS, values), rsp=above + RED_ZONE)
 
     def thread(self):
-        """The thread that runs it: the one whose stack pointer is nearest below the top of its stack."""
-
-        def distance(thread):
+        """The thread whose worker runs it. Stack pointers would not tell, as it may be inside a generator."""
+        for thread in gdb.selected_inferior().threads():
             thread.switch()
-            pointer = int(gdb.newest_frame().read_register("rsp"))
-            return (self.field(self.layout.stack_top) - pointer) % 2**64
-
-        return min(gdb.selected_inferior().threads(), key=distance)
+            base = int(gdb.newest_frame().read_register("fs_base"))
+            (fibers,) = words((base + self.layout.thread_fibers) % 2**64, 1)
+            if fibers:
+                (running,) = words(fibers, 1)
+                if words(running, 1) == (self.address,):
+                    return thread
+        raise gdb.GdbError("It is in the middle of a switch.")
 
 
 def all_fibers():
@@ -120,7 +123,7 @@ def all_fibers():
         records = read(slab, size * (1 + words(slab + layout.built_in_slab, 1)[0]))
         for start in range(size, len(records), size):
             if records[start + layout.phase] in (LIVE, ABANDONED):
-                yield Fiber(layout, records[start : start + size])
+                yield Fiber(layout, slab + start, records[start : start + size])
 
 
 class FiberUnwinder(gdb.unwinder.Unwinder):

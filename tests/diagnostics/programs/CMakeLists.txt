@@ -53,6 +53,8 @@ if(RAMIE_GDB)
   set(gdb ${RAMIE_GDB} -nx -batch -x ${PROJECT_SOURCE_DIR}/tools/gdb/ramie.py)
   set(backtrace "\"owner\"[^\n]*waiting on a channel receive\n.*park_owning_memory.*on a task\n.*join_sleeper")
   ramie_tool_test(gdb.live "${backtrace}" ${gdb} -ex "run trap" -ex "fiber all" ${plain})
+  ramie_tool_test(gdb.generators "\"main\"[^\n]*running\n.*trap_and_clear.*\"spinner\"[^\n]*running\n.*spin_while_set"
+    ${gdb} -ex "run trap_in_generators" -ex "fiber all" ${plain})
   ramie_tool_test(gdb.core "${backtrace}" ${gdb} -ex "set environment RAMIE_GUARDS mprotect"
     -ex "set environment MALLOC_ARENA_MAX 1" -ex "run trap" -ex "gcore scenes.core" -ex kill
     -ex "core-file scenes.core" -ex "shell rm scenes.core" -ex "fiber all" ${plain})

@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -181,6 +182,30 @@ void with_parked_fibers(void (*last_act)()) {
   });
 }
 
+[[gnu::noinline]] void spin_while_set(std::atomic<bool>& flag) {
+  for (flag = true; flag;) {
+  }
+}
+
+[[gnu::noinline]] void trap_and_clear(std::atomic<bool>& flag) {
+  std::raise(SIGTRAP);
+  flag = false;
+}
+
+/// Two fibers run, neither on its own stack.
+void trap_in_generators() {
+  run([] {
+    const auto in_generator = [](auto f) {
+      Generator<int>({.stack_size = 64 << 10}, [&](auto&) { f(); }).next();
+    };
+    std::atomic<bool> spinning = false;
+    auto spinner = spawn({.name = "spinner"}, [&] { in_generator([&] { spin_while_set(spinning); }); });
+    while (!spinning) yield();
+    in_generator([&] { trap_and_clear(spinning); });
+    spinner.join();
+  });
+}
+
 void use_after_free() {
   run([] {
     auto owned = std::make_unique<int>(1);
@@ -201,6 +226,7 @@ int main(int argc, char** argv) {
       {"correct", correct},
       {"exit", [] { with_parked_fibers([] { std::exit(0); }); }},  // NOLINT(concurrency-mt-unsafe)
       {"trap", [] { with_parked_fibers([] { std::raise(SIGTRAP); }); }},
+      {"trap_in_generators", trap_in_generators},
       {"race_across_yield", [] { race(yield); }},
       {"race_across_sleep", [] { race([] { sleep_for(1ms); }); }},
       {"use_after_free", use_after_free},
