@@ -18,6 +18,14 @@ struct Thaw {
   void operator()(WaitState* state) const noexcept { state->thaw(); }
 };
 
+/// Null if no wait is open. Whoever else has frozen it, to pack its stack for instance, soon lets go.
+std::unique_ptr<WaitState, Thaw> freeze(WaitState& state) noexcept {
+  for (Backoff backoff; state.is_open(); backoff.pause()) {
+    if (state.try_freeze()) return std::unique_ptr<WaitState, Thaw>(&state);
+  }
+  return nullptr;
+}
+
 /// One fiber.
 struct Sighting {
   const Fiber* record = nullptr;
@@ -71,7 +79,7 @@ class Grouper {
  private:
   void look_at_stack(Fiber& fiber, Sighting& seen) {
     FiberLook& look = seen.look;
-    const std::unique_ptr<WaitState, Thaw> frozen(fiber.state.try_freeze() ? &fiber.state : nullptr);
+    const auto frozen = freeze(fiber.state);
     const ResumePoint point = fiber.resume_point.load(acquire);  // Pairs with arrive().
     read_identity(fiber, seen);
     if (&fiber == fiber_on(Worker::current())) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <thread>
 
 #include "tests/diagnostics/support.hpp"
 
@@ -101,6 +102,27 @@ TEST(Dump, IsSafeWhileFibersStartSwitchAndEnd) {
   for (int i = 0; i < scaled(200); ++i) EXPECT_TRUE(dump_fibers().starts_with("runtime 1: "));
   stop = true;
   for (Task<long>& task : tasks) EXPECT_EQ(task.join(), 0);
+}
+
+TEST(Dump, ShowsAWaitThatSomebodyElseKeepsFreezing) {
+  run([] {
+    std::atomic<detail::WaitState*> wait{nullptr};
+    go([&] {
+      wait = &detail::Waiter::current().state;
+      wait_for_cancellation();
+    });
+    settled_dump();
+    std::atomic<bool> begun{false};
+    const std::jthread rival([&](const std::stop_token& stop) {
+      for (detail::WaitState& state = *wait; !stop.stop_requested();) {
+        if (!state.try_freeze()) continue;
+        begun = true;
+        state.thaw();
+      }
+    });
+    yield_until([&] { return begun.load(); });
+    for (int i = 0; i < scaled(100); ++i) ASSERT_TRUE(contains(dump_fibers(), "waiting on a sleep"));
+  });
 }
 
 [[noreturn]] void dump_on_sigquit_and_then_deadlock() {
