@@ -1,14 +1,14 @@
 #pragma once
 
-// One wait, raced by a waker, its deadline, a canceller and a thread that freezes it to move the stack.
-// Exactly one claim wins, a cancellation within reach is never lost and one out of reach never wins, and
-// whoever wins or freezes has the stack to itself.
+// One wait, raced by a waker, its deadline, a canceller, a thread that marks it as seen and one that freezes
+// it to move the stack. Exactly one claim wins, a cancellation within reach is never lost and one out of
+// reach never wins, whoever wins or freezes has the stack to itself, and a mark lasts as long as the wait.
 
 #include <ramie/detail/wait_state.hpp>
 
 namespace ramie::model {
 
-class WaitStateModel : public rl::test_suite<WaitStateModel, 5> {
+class WaitStateModel : public rl::test_suite<WaitStateModel, 6> {
   using WaitStatus = detail::WaitStatus;
 
  public:
@@ -31,6 +31,8 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 5> {
         return claim_if_published(WaitStatus::timed_out);
       case 3:
         return cancel();
+      case 4:
+        return mark();
       default:
         return freeze();
     }
@@ -39,6 +41,7 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 5> {
   void after() {
     RL_ASSERT(winners_ == (within_reach() || attempted_ ? 1 : 0));
     RL_ASSERT(state_.is_open() == (winners_ == 0));
+    RL_ASSERT(!marked_ || state_.mark_seen() == (winners_ == 0));
     if (winners_ == 0) return;
     RL_ASSERT(state_.status() == outcome_);
     RL_ASSERT(within_reach() || outcome_ != WaitStatus::cancelled);
@@ -72,6 +75,12 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 5> {
     if (state_.claim_for_scope(scope_depth)) win(WaitStatus::cancelled);
   }
 
+  /// Two visits to a compact fiber.
+  void mark() {
+    RL_ASSERT(!state_.mark_seen());
+    marked_ = state_.mark_seen();
+  }
+
   void freeze() {
     for (int attempt = 0; attempt < 2; ++attempt) {
       if (!state_.try_freeze()) continue;
@@ -95,6 +104,7 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 5> {
   // The check's own notes, which order nothing.
   detail::ScopeDepth reach_ = 0;
   bool attempted_ = false;
+  bool marked_ = false;
   int winners_ = 0;
   WaitStatus outcome_{};
 };
