@@ -8,7 +8,6 @@
 #include <stdexcept>
 #include <thread>
 
-#include "bench/memory/usage.hpp"
 #include "tests/support/process.hpp"
 #include "tests/support/support.hpp"
 
@@ -109,13 +108,13 @@ TEST(Shutdown, LeavesNoThreadDescriptorOrMapping) {
   busy_run();  // The sanitizers and glibc keep what their first threads needed.
   const int threads = thread_count();
   const int descriptors = descriptor_count();
-  const long address_space = bench::status_bytes("VmSize:");
+  const long address_space = status_bytes("VmSize:");
   busy_run();
   while (thread_count() > threads)
     std::this_thread::yield();  // A joined thread lingers in /proc for a moment.
   EXPECT_EQ(descriptor_count(), descriptors);
   // The stacks took 5 GiB; malloc keeps arenas.
-  EXPECT_LT(bench::status_bytes("VmSize:") - address_space, 2L << 30);
+  EXPECT_LT(status_bytes("VmSize:") - address_space, 2L << 30);
 }
 
 TEST(Shutdown, AbandonsAndReportsAFiberThatCanNeverWake) {

@@ -5,9 +5,9 @@
 #include <cstdio>
 #include <thread>
 
-#include "bench/memory/usage.hpp"
 #include "runtime/os/syscall.hpp"
 #include "tests/stacks/stacks.hpp"
+#include "tests/support/process.hpp"
 
 namespace ramie::test {
 namespace {
@@ -177,7 +177,7 @@ TEST_F(Limit, OnAddressSpaceIsUsedWellAndThenNamed) {
   if (under_asan || under_tsan) GTEST_SKIP() << "a sanitizer cannot run under ulimit -v";
   const auto program = [] {
     constexpr long room = 2L << 30;
-    const auto bytes = static_cast<rlim_t>(bench::status_bytes("VmSize:") + room);
+    const auto bytes = static_cast<rlim_t>(status_bytes("VmSize:") + room);
     const rlimit limit{bytes, bytes};
     setrlimit(RLIMIT_AS, &limit);
     long fibers = 0;

@@ -1,8 +1,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "bench/memory/usage.hpp"
 #include "tests/stacks/stacks.hpp"
+#include "tests/support/process.hpp"
 
 namespace ramie::test {
 namespace {
@@ -35,7 +35,7 @@ TEST(Stack, MemoryGoesBackAfterABurstOfDeepFibers) {
     const Chan<int> gate;
     WaitGroup started;
     started.add(fibers);
-    const long page_tables = bench::status_bytes("VmPTE:");
+    const long page_tables = status_bytes("VmPTE:");
     for (std::uintptr_t& address : deepest) {
       go([&, gate] {
         address = use_stack(64 << 10);
@@ -44,13 +44,13 @@ TEST(Stack, MemoryGoesBackAfterABurstOfDeepFibers) {
       });
     }
     started.wait();
-    const long grown = bench::status_bytes("VmPTE:") - page_tables;
+    const long grown = status_bytes("VmPTE:") - page_tables;
     gate.close();
 
     const auto is_back = [&] {
       int kept = 0;
       for (const std::uintptr_t address : deepest) kept += is_resident(reinterpret_cast<void*>(address));
-      const bool tables_freed = bench::status_bytes("VmPTE:") - page_tables < grown / 2;
+      const bool tables_freed = status_bytes("VmPTE:") - page_tables < grown / 2;
       return kept <= fibers / 20 && (tables_freed || under_asan || under_tsan);
     };
     while (!is_back()) sleep_for(50ms);

@@ -6,8 +6,8 @@
 #include <span>
 #include <thread>
 
-#include "bench/memory/usage.hpp"
 #include "tests/stacks/stacks.hpp"
+#include "tests/support/process.hpp"
 
 namespace ramie::test {
 namespace {
@@ -196,7 +196,7 @@ TEST(CompactFiber, CrowdIsSmallAndWakesInAnyOrder) {
     WaitGroup ended;
     started.add(fibers);
     ended.add(fibers);
-    const long before = bench::memory_in_use();
+    const long before = memory_in_use();
     for (int i = 0; i < fibers; ++i) {
       go({.compact = true}, [&, i] {
         const volatile int mine = i;
@@ -209,7 +209,7 @@ TEST(CompactFiber, CrowdIsSmallAndWakesInAnyOrder) {
     started.wait();
     for (const void* frame : frames) wait_until_freed(frame);
     if (!under_asan && !under_tsan) {
-      EXPECT_LT((bench::memory_in_use() - before) / fibers, 1'500);
+      EXPECT_LT((memory_in_use() - before) / fibers, 1'500);
     }
 
     for (long step = 0; step < fibers; ++step) {
