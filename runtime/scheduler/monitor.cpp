@@ -162,7 +162,10 @@ void Monitor::take_processor(Processor& processor, const Sample& sample, Stall s
 void Monitor::update_watch(bool busy, TimePoint now) noexcept {
   IdleCount& idle = scheduler_.workers.idle;
   if (!idle.watching()) return;
-  if (watch_until_ == no_deadline) watch_until_ = now + watch_period;
+  if (watch_until_ == no_deadline) {
+    watch_until_ = now + watch_period;
+    return;  // The worker that asked for it may not have left its processor idle yet.
+  }
   if (busy && idle.idle() != 0 && (now < watch_until_ || calm.lasts_at(now))) return;
   watch_until_ = no_deadline;
   idle.stop_watch();
