@@ -12,6 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build" / "bench"
 SHARED_BUILD = ROOT / "build" / "bench-shared"
+SHARING_BUILD = ROOT / "build" / "bench-sharing"
 PEER_SOURCES = ROOT / "bench" / "peers"
 
 RAMIE, GO, TOKIO, BOOST, TBB, EPOLL = "ramie", "go", "tokio", "boost_fiber", "tbb", "epoll"
@@ -57,6 +58,7 @@ def configure(build: Path) -> None:
     command = ["cmake", "-S", ROOT, "-B", build, "-DCMAKE_BUILD_TYPE=Release", "-DRAMIE_BUILD_BENCHMARKS=ON"]
     command += ["-DRAMIE_BUILD_TESTS=OFF", "-DRAMIE_BUILD_EXAMPLES=OFF", "-DCMAKE_UNITY_BUILD=ON"]
     command += [f"-DBUILD_SHARED_LIBS={'ON' if build == SHARED_BUILD else 'OFF'}"]
+    command += ["-DRAMIE_BENCH_SHARING=ON", "-DCMAKE_CXX_COMPILER=g++"] if build == SHARING_BUILD else []
     if not (build / "CMakeCache.txt").exists():
         command += ["-GNinja"] if shutil.which("ninja") else []
         command += ["-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"] if shutil.which("ccache") else []
@@ -76,6 +78,13 @@ def build_ramie(build: Path) -> Program:
     )[0]
     linkage = "shared" if build == SHARED_BUILD else "static"
     return load(path, f"{linkage}, built with {output_of(compiler, '--version').splitlines()[0]}")
+
+
+def build_sharing_counter() -> Program:
+    """Ramie's workloads, built to count their writes to shared cache lines."""
+    print("building Ramie with its accesses counted", file=sys.stderr)
+    configure(SHARING_BUILD)
+    return build_ramie(SHARING_BUILD)
 
 
 def build_cpp_peer(name: str, package: str = "") -> Program:

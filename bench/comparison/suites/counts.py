@@ -7,7 +7,7 @@ import sys
 from itertools import product
 
 from ..measure import Results, Run, RunFailed, parse_report
-from ..programs import RAMIE
+from ..programs import RAMIE, build_sharing_counter
 from ..report import Section, Table, figure, ratio
 from . import Selection, Suite, core, wide
 
@@ -57,11 +57,15 @@ def run_suite(selection: Selection, results: Results) -> Section:
     runs = [Run(RAMIE, workload, procs, size) for workload, size, procs in cases]
     results.measure(runs, REPEATS)
     with_perf = perf_can_count()
+    sharing = Results({RAMIE: build_sharing_counter()}, results.repeats)
+    sharing.measure(runs, REPEATS)
+    results.failures |= sharing.failures
 
     def cells(run: Run) -> list[str]:
         calls = system_calls_per_op(results, run) if with_perf and results.can_run(run) else {}
         rates = [calls.get(event) for event in SYSTEM_CALLS]
         rates += [ratio(results.median(run, counter), results.median(run, "ops")) for counter in COUNTERS]
+        rates += [ratio(sharing.median(run, "invalidations"), sharing.median(run, "ops"))]
         costs = [figure(results.median(run, metric)) for metric in ("ns", "cpu_ns")]
         return [
             run.workload,
@@ -72,6 +76,7 @@ def run_suite(selection: Selection, results: Results) -> Section:
         ]
 
     header = ["workload", "size", "procs", "ns", "CPU ns", *SYSTEM_CALLS.values(), *COUNTERS.values()]
+    header += ["cache lines invalidated"]
     title = f"Ramie's time per operation, and events per {PER:,} operations."
     return Section([Table(title, header, [cells(run) for run in runs])])
 

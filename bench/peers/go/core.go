@@ -241,7 +241,8 @@ func serve(handle func(*net.TCPConn)) string {
 }
 
 func dial(address string) *net.TCPConn {
-	return must(net.Dial("tcp", address)).(*net.TCPConn)
+	dialer := net.Dialer{KeepAlive: -1} // Ramie's dial sets none either.
+	return must(dialer.Dial("tcp", address)).(*net.TCPConn)
 }
 
 func echoBack(connection *net.TCPConn) {
