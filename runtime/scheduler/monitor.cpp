@@ -1,6 +1,7 @@
 #include "runtime/scheduler/monitor.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "runtime/fiber/compact.hpp"
 #include "runtime/fiber/fiber_pool.hpp"
@@ -88,6 +89,7 @@ bool Monitor::look(TimePoint now) noexcept {
     }
   }
 
+  backlog_.store(std::exchange(wanted_thief_, wants_thief) && wants_thief, relaxed);
   scheduler_.throttle.relax(now);
   const bool has_work = wants_thief || scheduler_.has_shared_work();
   if (has_work) scheduler_.workers.wake_searcher();

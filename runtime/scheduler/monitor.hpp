@@ -33,6 +33,11 @@ class Monitor {
   /// A searcher found nothing worth stealing. For a while pushes wake nobody, and the monitor looks often.
   void start_watch() noexcept;
 
+  /// Whether one thief should wake the next. If not, the monitor wakes them one at a time.
+  [[nodiscard]] bool wants_more_thieves() const noexcept {
+    return backlog_.load(relaxed) || !calm.lasts_at(real_now());
+  }
+
   /// After a steal that did not pay. While it lasts, only work that has waited long is a reason to try again.
   Cooldown calm;
   Counter hand_offs;
@@ -69,6 +74,8 @@ class Monitor {
   Scheduler& scheduler_;
   alignas(64) Atomic<bool> dozing_{false};
   Atomic<bool> stopping_{false};
+  /// It has wanted a thief at two looks in a row.
+  Atomic<bool> backlog_{false};
   Doorbell doorbell_;
   Thread thread_;
 
@@ -80,6 +87,7 @@ class Monitor {
   TimePoint watch_until_ = no_deadline;
   /// Blocked workers tend to come in crowds, so after one it looks often until this time.
   TimePoint hurry_until_;
+  bool wanted_thief_ = false;
   StallReport stall_report_;
 };
 

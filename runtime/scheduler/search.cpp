@@ -113,7 +113,8 @@ void Worker::stop_searching() noexcept {
   scheduler.workers.idle.stop_searching();
   // Whoever queued work meanwhile counted on this searcher, so another takes over.
   if (scheduler.workers.idle.needs_searcher() &&
-      (scheduler.has_shared_work() || scheduler.has_local_work())) {
+      (scheduler.has_shared_work() ||
+       (scheduler.monitor.wants_more_thieves() && scheduler.has_local_work()))) {
     scheduler.workers.wake_searcher();
   }
 }
