@@ -101,14 +101,16 @@ void wake(Trial& trial) {
   trial.note_percentiles(std::move(samples));
 }
 
-/// Every other fiber does inexact arithmetic, so that neighbours differ in their floating-point status.
+/// Every other fiber does inexact arithmetic, so that neighbours differ in their floating-point status. All
+/// yield from one place, as in the yield workload: a second one would cost a mispredicted return.
 void yield_float(Trial& trial) {
   const Count each = trial.size / 100;
   trial.time([&] {
     return sum_of_fibers(100, [each](int fiber) {
+      const double factor = fiber % 2 == 0 ? 1.0000001 : 1;
       double x = 1;
       for (Count i = 0; i < each; ++i) {
-        if (fiber % 2 == 0) x *= 1.0000001;
+        x *= factor;
         yield();
       }
       check((x > 1) == (fiber % 2 == 0), "each fiber kept its own number");

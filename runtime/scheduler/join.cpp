@@ -59,13 +59,8 @@ void end_call(Fiber& joiner, Fiber& task) noexcept {
 
 /// Whether nothing about the joiner needs it to be parked in the ordinary way.
 bool may_call(const Fiber& joiner, const Worker& worker) noexcept {
-  return is_plain(joiner, worker) && !joiner.supervised && !joiner.compact && joiner.pinned_to == nullptr;
-}
-
-/// From inside the lease: takes `task` off the processor's queue, if it would run next.
-bool take_as_callee(Worker& worker, Processor* processor, Fiber& task) noexcept {
-  return may_pick(worker, processor) && processor->is_newest(task) && worker.supplies.has_plain_stack() &&
-         can_start_directly(worker, task.resume_point.load(relaxed)) && processor->take_newest() != nullptr;
+  return is_plain(joiner, worker) && !joiner.supervised && !joiner.compact && joiner.pinned_to == nullptr &&
+         worker.supplies.has_plain_stack();
 }
 
 WaitStatus call(Worker& worker, Fiber& joiner, Fiber& task) noexcept {
@@ -97,7 +92,7 @@ WaitStatus await_fiber(FiberCell& cell) noexcept {
   Fiber& task = Fiber::of(cell);
   Worker* worker = Worker::current();
   if (Fiber* joiner = fiber_on(worker); joiner != nullptr && may_call(*joiner, *worker)) [[likely]] {
-    if (take_as_callee(*worker, worker->lease.enter(), task)) [[likely]]
+    if (take_if_due(*worker, worker->lease.enter(), task)) [[likely]]
       return call(*worker, *joiner, task);
     worker->lease.leave();
   }

@@ -2,9 +2,9 @@
 
 // P: the right to run fibers, and the fibers waiting for it. They wait in three places:
 //
-//   next    one fiber, just woken by the running one. Private, so handing over costs no atomic operation.
-//   ready   fibers that were woken or have yielded, oldest first.
-//   fresh   fibers not yet started. The holder takes the newest, so a tree runs depth first; thieves take
+//   next    one fiber, usually just woken by the running one. Private, so handing over costs no atomic
+//   operation. ready   fibers that were woken or have yielded, oldest first. fresh   fibers not yet started.
+//   The holder takes the newest, so a tree runs depth first; thieves take
 //           the oldest, which are its largest branches.
 //
 // While its fibers run too briefly to be worth moving one by one, each queue hides a few of those that are
@@ -59,6 +59,13 @@ class alignas(128) Processor {
     if (!ready_.has_room(2 * batch)) [[unlikely]]
       return spill_ready(fiber);
     append_ready(fiber, frames);
+  }
+
+  /// push_ready() for the running fiber. Alone, it is due next, and so can be hidden at no cost.
+  [[gnu::always_inline]] void push_yielder(Fiber& fiber, const void* frames) noexcept {
+    if (ready_.hidden() == 0 && hideable_ != 0 && !has_work()) [[unlikely]]
+      return next_.store(&fiber, relaxed);
+    push_ready(fiber, frames);
   }
 
   [[gnu::always_inline]] void push_fresh(Fiber& fiber) noexcept {

@@ -27,7 +27,7 @@ class ReadyQueue : public RunQueue<T, Capacity> {
     this->end_at(end + 1);
   }
 
-  /// Gives `T{}` if there is none. It may hide up to `batch` more, but not over half of them.
+  /// Gives `T{}` if there is none. It may hide up to `batch` more.
   [[gnu::always_inline]] T pop(std::uint32_t batch) noexcept {
     std::uint32_t hidden = this->hidden();
     if (hidden == 0) [[unlikely]] {
@@ -75,7 +75,7 @@ class ReadyQueue : public RunQueue<T, Capacity> {
       next_.store(this->position(head), relaxed);
       const std::uint32_t present = this->tail_.load(relaxed) - next();
       if (present == 0) return 0;
-      const std::uint32_t count = 1 + std::min(batch, (present - 1) / 2);
+      const std::uint32_t count = std::min(1 + batch, present);
       if (this->head_.compare_exchange_weak(head, this->moved(head, next() + count), acq_rel, acquire))
         return count;
     }

@@ -122,10 +122,14 @@ FiberCell* draft_slowly(const SpawnRequest& request, Error& refusal) {
 
 void discard_fiber(FiberCell& cell) noexcept {
   Fiber& fiber = Fiber::of(cell);
-  CreditBank& bank = fiber.scheduler.load(relaxed)->bank;
+  Scheduler& scheduler = *fiber.scheduler.load(relaxed);
   StackPool* own_stacks = fiber.own_stack_pool();
-  bank.repay(1, own_stacks != nullptr ? *own_stacks : bank.default_stacks);
-  fiber.drop_extras();
+  if (Worker* worker = worker_of(&scheduler); worker != nullptr && own_stacks == nullptr) {
+    worker->supplies.give_credit();
+  } else {
+    scheduler.bank.repay(1, own_stacks != nullptr ? *own_stacks : scheduler.bank.default_stacks);
+  }
+  if (fiber.extras != nullptr) fiber.drop_extras();
   delete std::exchange(fiber.flow, nullptr);
   release_fiber(cell);
 }
@@ -145,6 +149,14 @@ void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) no
   }
   Scheduler::inject(fiber);
   schedule_point();
+}
+
+bool retract_fiber(FiberCell& cell) noexcept {
+  Worker* worker = Worker::current();
+  if (worker == nullptr) return false;
+  const bool taken = take_if_due(*worker, worker->lease.enter(), Fiber::of(cell));
+  worker->lease.leave();
+  return taken;
 }
 
 void share_work() noexcept {

@@ -31,6 +31,12 @@ inline bool can_start_directly(const Worker& worker, ResumePoint point) noexcept
   return point.is_direct_start() && !worker.scheduler.throttle.engaged();
 }
 
+/// From inside the lease: takes `fiber` off the processor's queue, if the worker would start it next anyway.
+[[gnu::always_inline]] inline bool take_if_due(Worker& worker, Processor* processor, Fiber& fiber) noexcept {
+  return may_pick(worker, processor) && processor->is_newest(fiber) &&
+         can_start_directly(worker, fiber.resume_point.load(relaxed)) && processor->take_newest() != nullptr;
+}
+
 [[gnu::always_inline]] inline void set_running(Worker& worker, Fiber& fiber) noexcept {
   fiber.resume_point.store(ResumePoint::absent(), relaxed);
   worker.running.store(&fiber, relaxed);

@@ -24,7 +24,7 @@ Scope::Reach reach_of(Waiter& waiter, const WaitReason& why) noexcept {
     if (successor == nullptr) return worker.lease.leave();
   }
   if (processor != nullptr && fiber.pinned_to == nullptr) [[likely]] {
-    processor->push_ready(fiber, context_after_jump());
+    processor->push_yielder(fiber, context_after_jump());
   } else {
     Scheduler::inject(fiber);
   }

@@ -25,7 +25,8 @@ class Loop {
 
   std::unique_ptr<Partial> run() {
     take_part();
-    helpers_.wait(finishing);
+    // An only child that has not started is the standby, and there is no other lane for it to relieve.
+    if (!helpers_.try_retract()) helpers_.wait(finishing);
     if (!failed_.load(relaxed)) return whole_ != nullptr ? std::move(whole_) : partials_.take();
     if (const auto failure = helpers_.reset()) std::rethrow_exception(failure->exception);
     throw_cancelled();

@@ -92,6 +92,17 @@ WaitStatus Group::wait(const WaitReason& why) noexcept {
   }
 }
 
+bool Group::try_retract() noexcept {
+  Locked locked(guard_);
+  Child* child = children_;
+  if (child == nullptr || size_ != 1 || !retract_fiber(child->cell())) return false;
+  unlink(*child);
+  --size_;
+  locked.unlock();
+  discard_fiber(child->cell());
+  return true;
+}
+
 void Group::cancel() noexcept {
   {
     const Locked locked(guard_);

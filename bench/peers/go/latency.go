@@ -99,11 +99,12 @@ func yieldFloat(t *trial) {
 	each := t.size / 100
 	t.time(func() int {
 		return sumOfGoroutines(100, func(i int) int {
-			x := 1.0
+			x, factor := 1.0, 1.0
+			if i%2 == 0 {
+				factor = 1.0000001
+			}
 			for range each {
-				if i%2 == 0 {
-					x *= 1.0000001
-				}
+				x *= factor
 				runtime.Gosched()
 			}
 			check((x > 1) == (i%2 == 0), "each goroutine kept its own number")

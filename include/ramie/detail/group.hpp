@@ -67,6 +67,10 @@ class Group {
   /// and gets `cancelled`.
   WaitStatus wait(const WaitReason& why) noexcept;
 
+  /// Discards the only child if retract_fiber() can, and says whether it did. Its closure is not destroyed,
+  /// and nobody may be waiting.
+  bool try_retract() noexcept;
+
   /// Cancels the children, and those started before the next reset().
   void cancel() noexcept;
   [[nodiscard]] bool cancelled() const noexcept { return cancelled_.load(relaxed); }

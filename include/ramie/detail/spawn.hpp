@@ -59,6 +59,10 @@ void discard_fiber(FiberCell& cell) noexcept;
 /// Makes a draft runnable. `Cancelled` may leave `body`; any other exception ends the process.
 void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) noexcept;
 
+/// Makes a live fiber a draft again if it has not started and is the one that the caller's processor would
+/// start next. It counts as a switch.
+[[nodiscard]] bool retract_fiber(FiberCell& cell) noexcept;
+
 /// Cancels a drafted, running or ended fiber whose record has not been freed. Holding no SpinLock.
 void cancel_fiber(FiberCell& cell) noexcept;
 /// The same under a SpinLock: gives the waiter that the caller has to wake afterwards, or null.
