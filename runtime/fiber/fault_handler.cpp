@@ -62,7 +62,7 @@ void install_handler() noexcept {
   sigaction(SIGSEGV, nullptr, &action);
   // The handler is ours, or a later one that may pass faults on to ours.
   if (in_the_chain && is_handled(action)) return;
-  earlier = action;
+  if (!fault_handler_is_installed()) earlier = action;  // The program may have put ours back.
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | (earlier.sa_flags & (SA_NODEFER | SA_RESTART));
   sigaction(SIGSEGV, &action, nullptr);
@@ -94,8 +94,7 @@ FaultWatch::FaultWatch(const ThreadFibers* fibers) noexcept {
     system_call(SYS_sigaltstack, &stack, nullptr);
   }
   const Locked locked(stack_locks.fault_handler);
-  ++watches;
-  install_handler();
+  if (watches++ == 0) install_handler();
 }
 
 FaultWatch::~FaultWatch() {

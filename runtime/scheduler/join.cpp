@@ -92,7 +92,7 @@ WaitStatus await_fiber(FiberCell& cell) noexcept {
   Fiber& task = Fiber::of(cell);
   Worker* worker = Worker::current();
   if (Fiber* joiner = fiber_on(worker); joiner != nullptr && may_call(*joiner, *worker)) [[likely]] {
-    if (take_if_due(*worker, worker->lease.enter(), task)) [[likely]]
+    if (take_if_newest(*worker, worker->lease.enter(), task)) [[likely]]
       return call(*worker, *joiner, task);
     worker->lease.leave();
   }

@@ -47,6 +47,10 @@ void Monitor::start_watch() noexcept {
   if (scheduler_.workers.idle.start_watch()) wake();
 }
 
+bool Monitor::wants_more_thieves() const noexcept {
+  return !scheduler_.workers.idle.watching() || backlog_.load(relaxed) || !calm.lasts_at(real_now());
+}
+
 void Monitor::run() noexcept {
   const sanitizer::Unseen unseen;
   drop_timer_slack();

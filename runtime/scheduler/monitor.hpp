@@ -34,9 +34,7 @@ class Monitor {
   void start_watch() noexcept;
 
   /// Whether one thief should wake the next. If not, the monitor wakes them one at a time.
-  [[nodiscard]] bool wants_more_thieves() const noexcept {
-    return backlog_.load(relaxed) || !calm.lasts_at(real_now());
-  }
+  [[nodiscard]] bool wants_more_thieves() const noexcept;
 
   /// After a steal that did not pay. While it lasts, only work that has waited long is a reason to try again.
   Cooldown calm;

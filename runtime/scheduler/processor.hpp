@@ -2,9 +2,9 @@
 
 // P: the right to run fibers, and the fibers waiting for it. They wait in three places:
 //
-//   next    one fiber, usually just woken by the running one. Private, so handing over costs no atomic
-//   operation. ready   fibers that were woken or have yielded, oldest first. fresh   fibers not yet started.
-//   The holder takes the newest, so a tree runs depth first; thieves take
+//   next    one fiber, usually just woken by the running one. Handing over costs no atomic operation.
+//   ready   fibers that were woken or have yielded, oldest first.
+//   fresh   fibers not yet started. The holder takes the newest, so a tree runs depth first; thieves take
 //           the oldest, which are its largest branches.
 //
 // While its fibers run too briefly to be worth moving one by one, each queue hides a few of those that are

@@ -154,7 +154,7 @@ void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) no
 bool retract_fiber(FiberCell& cell) noexcept {
   Worker* worker = Worker::current();
   if (worker == nullptr) return false;
-  const bool taken = take_if_due(*worker, worker->lease.enter(), Fiber::of(cell));
+  const bool taken = take_if_newest(*worker, worker->lease.enter(), Fiber::of(cell));
   worker->lease.leave();
   return taken;
 }

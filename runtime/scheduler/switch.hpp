@@ -31,8 +31,10 @@ inline bool can_start_directly(const Worker& worker, ResumePoint point) noexcept
   return point.is_direct_start() && !worker.scheduler.throttle.engaged();
 }
 
-/// From inside the lease: takes `fiber` off the processor's queue, if the worker would start it next anyway.
-[[gnu::always_inline]] inline bool take_if_due(Worker& worker, Processor* processor, Fiber& fiber) noexcept {
+/// From inside the lease: takes `fiber` off the processor's queue, if it is the newest fresh one. Woken
+/// fibers that it passes get their turn at the next review.
+[[gnu::always_inline]] inline bool take_if_newest(Worker& worker, Processor* processor,
+                                                  Fiber& fiber) noexcept {
   return may_pick(worker, processor) && processor->is_newest(fiber) &&
          can_start_directly(worker, fiber.resume_point.load(relaxed)) && processor->take_newest() != nullptr;
 }

@@ -28,13 +28,13 @@ void link_closing() noexcept {}
 namespace {
 
 /// The entry of a descriptor that a hook has waited on, or null. A child of fork() or vfork() has closed
-/// nothing of its parent's, whose epoll set it shares, so it gets null too. So does a signal handler that has
-/// interrupted the scheduler, and must not enter it again.
+/// nothing of its parent's, whose epoll set it shares, so it gets null too. So does a signal handler on a
+/// worker, which may have interrupted the holder of a lock that waking needs.
 Pollable* watched_entry(int fd) noexcept {
   Pollable* pollable = Pollable::find(fd);
   if (pollable == nullptr) return nullptr;
   const pid_t process = pollable->hook_notes.waited_in.load(seq_cst);
-  if (process == 0 || (Worker::current() != nullptr && !is_in_fiber_code())) return nullptr;
+  if (process == 0 || (Worker::current() != nullptr && !can_park_here())) return nullptr;
   return process == system_call(SYS_getpid) ? pollable : nullptr;
 }
 

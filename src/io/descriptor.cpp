@@ -53,7 +53,9 @@ Result<Descriptor::Kind> Descriptor::kind_of(int fd) noexcept {
 bool Descriptor::enter(Turn* wanted) noexcept {
   const Locked locked(lock_);
   ++users_;
-  return wanted != nullptr && !std::exchange(wanted->taken, true);
+  if (wanted == nullptr) return false;
+  wanted->requests.store(wanted->requests.load(relaxed) + 1, relaxed);
+  return !std::exchange(wanted->taken, true);
 }
 
 void Descriptor::leave(Turn* held) noexcept {
@@ -141,10 +143,11 @@ void Descriptor::set_deadline(Direction direction, Clock::time_point when) noexc
   pollable.interrupt(direction);
 }
 
-void Descriptor::put_back(std::string bytes) {
+void Descriptor::put_back(std::string bytes, std::uint32_t read) {
   std::forward_list<std::string> chunk;  // Allocated outside the lock.
   chunk.push_front(std::move(bytes));
   const Locked locked(lock_);
+  if (kind_ == Kind::file && reads_begun() != read) return;
   put_back_.splice_after(put_back_.before_begin(), chunk);
   unread_outdated_.store(true, relaxed);
 }

@@ -55,8 +55,10 @@ class Descriptor {
   void set_deadline(Direction direction, Clock::time_point deadline) noexcept;
 
   /// Puts bytes in front of `unread`, as of the next read to begin. It needs no turn, which a parked reader
-  /// might keep for ever.
-  void put_back(std::string bytes);
+  /// might keep for ever. They came from the read that made reads_begun() `read`; if a file has been used
+  /// since, its position stays where it is.
+  void put_back(std::string bytes, std::uint32_t read);
+  [[nodiscard]] std::uint32_t reads_begun() noexcept { return turn(Direction::read).requests.load(relaxed); }
   /// Says that a file's contents have changed, so that the next read drops what was read ahead.
   void note_changed() noexcept;
 
@@ -88,6 +90,8 @@ class Descriptor {
     /// The holder's: the kernel had nothing more at `drained_epoch`.
     bool drained = false;
     std::uint32_t drained_epoch = 0;
+    /// How many operations have asked for it. Written under the lock.
+    Atomic<std::uint32_t> requests{0};
     WaitQueue waiters;
   };
 

@@ -71,6 +71,7 @@ class Copy {
 
   Result<std::size_t> run() {
     for (std::size_t total = 0;;) {
+      read_ = source_->reads_begun() + 1;
       Result<std::size_t> count = pipe_.is_open() ? splice_in() : reader_.read(buffer());
       if (!count && count.error() == Error::eof) return total;
       if (count) count = write_out(*count);
@@ -134,7 +135,7 @@ class Copy {
     sink_->written.store(sent, detail::relaxed);
     const std::size_t left = size - sent;
     if (left == 0) return;
-    source_->put_back(chunk_in_pipe_ ? pipe_.drain(left) : std::string(storage_.get() + sent, left));
+    source_->put_back(chunk_in_pipe_ ? pipe_.drain(left) : std::string(storage_.get() + sent, left), read_);
   }
 
   const DescriptorRef source_;
@@ -145,6 +146,8 @@ class Copy {
   const detail::WeakOwners weak_sink_{*sink_, 1};
   const std::unique_ptr<char[]> storage_ = std::make_unique_for_overwrite<char[]>(buffer_size);
   Pipe pipe_;
+  /// Which of the source's reads gave the chunk.
+  std::uint32_t read_ = 0;
   bool may_open_pipe_;
   bool chunk_in_pipe_ = false;
 };

@@ -169,6 +169,21 @@ TEST(Copy, GoesOnWhereAnInterruptedOneStopped) {
   });
 }
 
+TEST(Copy, AFailedOneDoesNotRewindAFileThatWasUsedMeanwhile) {
+  run([] {
+    const TemporaryDirectory directory;
+    write_file(directory / "file", pattern(more_than_fits)).value();
+    const File file = File::open(directory / "file").value();
+    const Link out = narrow();
+    auto copier = spawn([&] { static_cast<void>(file.copy_to(out.client)); });
+    out.server.wait_readable().value();
+    const std::uint64_t end = file.seek(0, File::From::end).value();
+    out.server.abort();
+    copier.join();
+    EXPECT_EQ(file.seek(0, File::From::current).value(), end);
+  });
+}
+
 TEST(Copy, AFailedOneLeavesWhatItSplicedForTheNextRead) {
   run([] {
     Relay relay;

@@ -393,6 +393,15 @@ TEST(ParallelFor, GoesOnAtTheFiberLimit) {
   EXPECT_EQ(visits, 20);
 }
 
+TEST(ParallelFor, ShortLoopsLeaveNoFiberBehind) {
+  run([] {
+    std::atomic<int> visits = 0;
+    for (int i = 0; i < scaled(10'000); ++i) parallel_for(0, 2, [&](int) { ++visits; });
+    EXPECT_EQ(visits, 2 * scaled(10'000));
+    yield_until([] { return stats().fibers == 1; });
+  });
+}
+
 TEST(ParallelReduce, KeepsTheOrderWhenBodiesWaitAndNest) {
   run([] {
     const auto cell = [](int i) {

@@ -59,8 +59,8 @@ void discard_fiber(FiberCell& cell) noexcept;
 /// Makes a draft runnable. `Cancelled` may leave `body`; any other exception ends the process.
 void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) noexcept;
 
-/// Makes a live fiber a draft again if it has not started and is the one that the caller's processor would
-/// start next. It counts as a switch.
+/// Makes a live fiber a draft again if it is the newest that waits to start on the caller's processor, and
+/// no review is due. It counts as a switch.
 [[nodiscard]] bool retract_fiber(FiberCell& cell) noexcept;
 
 /// Cancels a drafted, running or ended fiber whose record has not been freed. Holding no SpinLock.

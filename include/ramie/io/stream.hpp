@@ -51,7 +51,8 @@ class Stream : public IoHandle, public detail::AsioFace<Stream> {
 
   /// Writes everything up to the end of this stream to `destination`, and gives how much that was. Bulk
   /// data between TCP connections is spliced, through a pipe that the call holds until it returns.
-  /// If it fails or is cancelled, the next read or copy starts at the first byte that was not written.
+  /// If it fails or is cancelled, the next read or copy starts at the first byte that was not written,
+  /// unless another has begun meanwhile.
   Result<std::size_t> copy_to(const Stream& destination) const;
 };
 
