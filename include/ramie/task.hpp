@@ -116,7 +116,11 @@ class [[nodiscard]] Task {
     Task& task;
     ~Releaser() {
       detail::FiberCell& cell = *std::exchange(task.cell_, nullptr);
-      task.outcome_->destroy(cell);
+      if (static_cast<void*>(task.outcome_) == cell.bytes) [[likely]] {
+        task.outcome_->~TaskOutcome();  // All that is left of a frame in the cell.
+      } else {
+        task.outcome_->destroy(cell);
+      }
       detail::release_fiber(cell);
     }
   };
