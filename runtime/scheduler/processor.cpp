@@ -32,8 +32,8 @@ void Processor::review(TimePoint now) noexcept {
   if (sharing() && now >= sharing_until_) sharing_.store(false, relaxed);
   hideable_ = brisk && !sharing() ? hidden_batch : 0;
   pull_ready();
-  if (!ready_.empty() || !fresh_.empty()) expose_next();
-  ready_first_ = !ready_first_ && !ready_.empty();
+  if (ready_.size() != 0 || fresh_.size() != 0) expose_next();
+  ready_first_ = !ready_first_ && ready_.size() != 0;
 }
 
 Fiber* Processor::take_aged(TimePoint now) noexcept {
@@ -88,7 +88,7 @@ void Processor::spill_fresh(Fiber& fiber) noexcept {
 }
 
 bool Processor::shed_started() noexcept {
-  if (!fresh_.empty() || !has_work()) return false;
+  if (fresh_.size() != 0 || !has_work()) return false;
   expose();
   std::array<Fiber*, batch> oldest;
   while (const std::size_t count = ready_.steal_half(oldest))

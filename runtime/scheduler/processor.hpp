@@ -63,7 +63,7 @@ class alignas(128) Processor {
 
   /// push_ready() for the running fiber. Alone, it is due next, and so can be hidden at no cost.
   [[gnu::always_inline]] void push_yielder(Fiber& fiber, const void* frames) noexcept {
-    if (ready_.hidden() == 0 && hideable_ != 0 && !has_work()) [[unlikely]]
+    if (!ready_.has_hidden() && hideable_ != 0 && !has_work()) [[unlikely]]
       return next_.store(&fiber, relaxed);
     push_ready(fiber, frames);
   }
@@ -145,7 +145,7 @@ class alignas(128) Processor {
   }
   [[nodiscard]] bool has_work() const noexcept { return queued() != 0; }
   [[nodiscard]] bool is_worth_robbing(TimePoint now) const noexcept {
-    return togetherness.lasts_at(now) && !sharing() ? !fresh_.empty() : has_work();
+    return togetherness.lasts_at(now) && !sharing() ? fresh_.size() != 0 : has_work();
   }
   [[nodiscard]] bool has_urgent_work() const noexcept { return ready_.waiting_since(urgent_.load(relaxed)); }
   [[nodiscard]] bool sharing() const noexcept { return sharing_.load(relaxed); }
@@ -175,7 +175,7 @@ class alignas(128) Processor {
   static constexpr std::uint32_t batch = 128;
 
   [[nodiscard]] bool has_hidden() const noexcept {
-    return next_.load(relaxed) != nullptr || ready_.hidden() != 0 || fresh_.hidden() != 0;
+    return next_.load(relaxed) != nullptr || ready_.has_hidden() || fresh_.has_hidden();
   }
 
   void append_ready(Fiber& fiber, const void* frames) noexcept {

@@ -16,7 +16,7 @@ class ReadyQueue : public RunQueue<T, Capacity> {
     const auto fits = [&] { return this->tail_.load(relaxed) - next() <= Capacity - count; };
     if (fits()) [[likely]]
       return true;
-    if (this->hidden() == 0) next_.store(this->first_exposed(), relaxed);
+    if (!has_hidden()) hide(this->first_exposed(), 0);
     return fits();
   }
 
@@ -29,11 +29,9 @@ class ReadyQueue : public RunQueue<T, Capacity> {
 
   /// Gives `T{}` if there is none. It may hide up to `batch` more.
   [[gnu::always_inline]] T pop(std::uint32_t batch) noexcept {
-    std::uint32_t hidden = this->hidden();
-    if (hidden == 0) [[unlikely]] {
-      if (next() == this->tail_.load(relaxed) || (hidden = claim(batch)) == 0) return T{};
+    if (!has_hidden()) [[unlikely]] {
+      if (next() == this->tail_.load(relaxed) || !claim(1 + batch)) return T{};
     }
-    this->hidden_.store(hidden - 1, relaxed);
     const std::uint32_t at = next();
     next_.store(at + 1, relaxed);
     return this->slot(at).load(relaxed);
@@ -41,7 +39,7 @@ class ReadyQueue : public RunQueue<T, Capacity> {
 
   /// Gives the hidden items back their place at the front.
   void expose() noexcept {
-    const std::uint32_t count = this->hidden();
+    const std::uint32_t count = hidden();
     if (count == 0) return;
     auto head = this->head_.load(acquire);  // As in first_exposed().
     do {
@@ -49,14 +47,17 @@ class ReadyQueue : public RunQueue<T, Capacity> {
       const std::uint32_t first = this->position(head) - count;
       for (std::uint32_t i = count; i-- != 0;)
         this->slot(first + i).store(this->slot(next() + i).load(relaxed), relaxed);
-      next_.store(first, relaxed);
+      hide(first, count);
     } while (!this->head_.compare_exchange_strong(head, this->moved(head + this->one_tag, next()), acq_rel));
-    this->hidden_.store(0, relaxed);
+    hide(next(), 0);
   }
 
-  /// Anyone. A hint that the oldest item has been waiting since `mark`.
+  // Anyone; the answers are hints.
+  [[nodiscard]] std::uint32_t size() const noexcept { return this->exposed() + hidden(); }
+  [[nodiscard]] bool has_hidden() const noexcept { return next() != end_of_hidden_.load(relaxed); }
+  /// Whether the oldest item has been waiting since `mark`.
   [[nodiscard]] bool waiting_since(QueueMark mark) const noexcept {
-    return this->predates(this->hidden() != 0 ? next() : this->first_exposed(), mark);
+    return this->predates(has_hidden() ? next() : this->first_exposed(), mark);
   }
 
   // For prefetching: indices below the capacity, and whatever a slot holds or last held.
@@ -68,21 +69,31 @@ class ReadyQueue : public RunQueue<T, Capacity> {
 
  private:
   [[nodiscard]] std::uint32_t next() const noexcept { return next_.load(relaxed); }
+  [[nodiscard]] std::uint32_t hidden() const noexcept {
+    return this->count_between(next(), end_of_hidden_.load(relaxed));
+  }
 
-  /// Gives the number taken from the head, which start at `next_`.
-  [[gnu::noinline]] std::uint32_t claim(std::uint32_t batch) noexcept {
+  void hide(std::uint32_t first, std::uint32_t count) noexcept {
+    next_.store(first, relaxed);
+    end_of_hidden_.store(first + count, relaxed);
+  }
+
+  /// Hides up to `most` items from the head. False if there are none.
+  [[gnu::noinline]] bool claim(std::uint32_t most) noexcept {
     for (auto head = this->head_.load(acquire);;) {  // As in first_exposed().
-      next_.store(this->position(head), relaxed);
-      const std::uint32_t present = this->tail_.load(relaxed) - next();
-      if (present == 0) return 0;
-      const std::uint32_t count = std::min(1 + batch, present);
-      if (this->head_.compare_exchange_weak(head, this->moved(head, next() + count), acq_rel, acquire))
-        return count;
+      const std::uint32_t first = this->position(head);
+      const std::uint32_t count = std::min(most, this->tail_.load(relaxed) - first);
+      if (count == 0 ||
+          this->head_.compare_exchange_weak(head, this->moved(head, first + count), acq_rel, acquire)) {
+        hide(first, count);
+        return count != 0;
+      }
     }
   }
 
   /// The position of the first hidden item. With none, that of the head when the owner last looked.
   Atomic<std::uint32_t> next_{0};
+  Atomic<std::uint32_t> end_of_hidden_{0};
 };
 
 }  // namespace ramie::detail

@@ -24,11 +24,6 @@ class RunQueue {
   static_assert((Capacity & (Capacity - 1)) == 0, "positions wrap round at a power of two");
 
  public:
-  // Anyone. Exact only for the owner, and only while nobody steals.
-  [[nodiscard]] std::uint32_t hidden() const noexcept { return hidden_.load(relaxed); }
-  [[nodiscard]] std::uint32_t size() const noexcept { return exposed() + hidden(); }
-  [[nodiscard]] bool empty() const noexcept { return size() == 0; }
-
   /// Anyone. Moves the older half of the exposed items into `loot`, as far as it has room, and gives the
   /// count. The rest of `loot` may hold items that somebody else has taken.
   [[nodiscard]] std::uint32_t steal_half(std::span<T> loot) noexcept {
@@ -56,6 +51,10 @@ class RunQueue {
   static std::int32_t distance(std::uint32_t from, std::uint32_t to) noexcept {
     return static_cast<std::int32_t>(to - from);
   }
+  /// Positions that were read at different moments may be out of order.
+  static std::uint32_t count_between(std::uint32_t from, std::uint32_t to) noexcept {
+    return static_cast<std::uint32_t>(std::max(distance(from, to), 0));
+  }
   static std::int32_t half_of(std::int32_t count) noexcept { return count - count / 2; }
 
   /// Pairs with the steals that have freed the slots before it.
@@ -63,7 +62,7 @@ class RunQueue {
 
   [[nodiscard]] std::uint32_t exposed() const noexcept {
     const std::uint32_t first = first_exposed();
-    return static_cast<std::uint32_t>(std::max(distance(first, tail_.load(relaxed)), 0));
+    return count_between(first, tail_.load(relaxed));
   }
 
   /// Publishes the slots before `end` to steal_half().
@@ -81,7 +80,6 @@ class RunQueue {
   Atomic<Head> head_{0};
   // Only the owner writes the rest.
   Atomic<std::uint32_t> tail_{0};
-  Atomic<std::uint32_t> hidden_{0};
   /// How often a FreshQueue's tail has come back to the head, after which a position no longer tells an
   /// item's age.
   Atomic<std::uint32_t> drains_{0};
