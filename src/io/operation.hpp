@@ -4,6 +4,7 @@
 // cancellation, deadlines, closing and fairness take effect: always before a system call, never after one
 // that succeeded.
 
+#include <algorithm>
 #include <concepts>
 #include <cstdint>
 
@@ -56,6 +57,8 @@ class Operation {
         faulted = true;  // The buffer may have been packed just after touch_for_kernel().
       } else if (result != -EINTR) {
         if (direction_ == Direction::read) observe_through_kernel();
+        if (direction_ == Direction::write && result >= bytes_per_call) [[unlikely]]
+          lengthen_streak(result / bytes_per_call);
         return count_of(result);
       }
     }
@@ -70,12 +73,20 @@ class Operation {
  private:
   // At a few microseconds a call, a connection that is always ready holds a processor for about 100 us.
   static constexpr std::uint32_t longest_streak = 32;
+  // A large write counts as several calls. A reader in this process then gets to the bytes while they are
+  // still in the cache, and the kernel has no backlog to pace.
+  static constexpr long bytes_per_call = 8192;
 
   void share_processor() {
     const std::uint32_t streak = descriptor_.streak_.load(relaxed) + 1;
     descriptor_.streak_.store(streak % longest_streak, relaxed);
     if (streak == longest_streak) [[unlikely]]
       give_way();
+  }
+
+  void lengthen_streak(long calls) noexcept {
+    const long streak = std::min<long>(descriptor_.streak_.load(relaxed) + calls, longest_streak - 1);
+    descriptor_.streak_.store(static_cast<std::uint32_t>(streak), relaxed);
   }
 
   Result<void> may_go_on() noexcept {
