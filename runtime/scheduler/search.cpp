@@ -21,6 +21,10 @@ constexpr Duration search_time = 20us;
 /// A rest shorter than this was not worth taking, so next time the worker searches for this long instead.
 constexpr Duration short_rest = 50us;
 
+/// After a rest this long, more work is unlikely to turn up within a search. On a crowded machine, the kernel
+/// would also make the worker pay for that search by waking it late.
+constexpr Duration long_rest = 500us;
+
 }  // namespace
 
 Fiber* Worker::search(Processor& processor) noexcept {
@@ -38,7 +42,10 @@ Fiber* Worker::search(Processor& processor) noexcept {
   }
 
   const bool others_busy = idle.idle() + idle.searchers() < scheduler.settings.procs;
-  const TimePoint end = now + (search_.last_rest < short_rest ? short_rest : others_busy ? search_time : 0us);
+  const bool expects_work = others_busy && search_.last_rest < long_rest;
+  const TimePoint end = now + (search_.last_rest < short_rest ? short_rest
+                               : expects_work                 ? search_time
+                                                              : 0us);
   do {
     if (try_steal(processor, now)) {
       search_.stole_at = now;

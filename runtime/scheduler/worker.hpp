@@ -180,7 +180,7 @@ class alignas(128) Worker {
     /// There was work on other processors that was not worth taking, or it was woken for nothing.
     bool futile = false;
     Processor::Appetite appetite = Processor::Appetite::oldest;
-    Duration last_rest = 1s;
+    Duration last_rest = 100us;  // Neither short nor long.
     // The latest steal, until last_steal_paid() has judged it.
     Processor* victim = nullptr;
     TimePoint stole_at;
