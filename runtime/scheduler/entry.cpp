@@ -11,7 +11,7 @@ namespace {
 
 /// From inside the lease: passes the record to its joiner or back to the stock.
 [[gnu::always_inline]] inline void retire(Worker& worker, Processor* processor, Fiber& fiber) noexcept {
-  if (fiber.ownership == Ownership::detached) [[likely]] {
+  if (fiber.ownership != Ownership::joinable) [[likely]] {
     fiber.phase.store(Fiber::Phase::unused, release);
     return worker.supplies.give_record(fiber);
   }
@@ -53,11 +53,11 @@ void fiber_entry(Arrival transfer) noexcept {
       worker->spent = {stack, own_stacks, std::exchange(fiber->flow, nullptr)};
     if (own_stacks == nullptr) [[likely]]
       worker->supplies.give_credit();
-    const bool was_detached = fiber->ownership == Ownership::detached;
+    const bool was_joinable = fiber->ownership == Ownership::joinable;
     retire(*worker, processor, *fiber);
     Fiber* successor = nullptr;
     if (may_pick(*worker, processor)) [[likely]]
-      successor = was_detached ? processor->take_sibling() : processor->take();
+      successor = was_joinable ? processor->take() : processor->take_sibling();
 
     if (ordinary && successor != nullptr &&
         can_start_directly(*worker, successor->resume_point.load(relaxed))) [[likely]] {

@@ -114,6 +114,7 @@ void Scheduler::on_all_asleep() noexcept {
 
 // A fiber that parks after the scan has passed it sees the stage for itself.
 void Scheduler::cancel_all() noexcept {
+  barrier.heavy();  // Pairs with begin_plain().
   FiberList woken;
   FiberPool::instance().for_each_live(*this, [&](Fiber& fiber) {
     if (fiber.state.claim_for_scope(0)) woken.push(fiber);

@@ -53,7 +53,7 @@ void Waiter::begin(const WaitReason& why) noexcept {
   if (is_fiber) {
     Worker& worker = *Worker::current();
     Fiber& fiber = Fiber::of(*this);
-    if (is_plain(fiber, worker)) return begin_plain(fiber, why);
+    if (is_plain(fiber, worker)) return begin_plain(worker, fiber, why);
     if (fiber.thread_locks != 0) reserve_thread(worker, fiber);
   }
   reason.store(&why, relaxed);

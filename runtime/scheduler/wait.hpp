@@ -33,9 +33,14 @@ inline bool is_plain(const Fiber& fiber, const Worker& worker) noexcept {
 }
 
 /// Waiter::begin() for a fiber that is_plain().
-inline void begin_plain(Fiber& fiber, const WaitReason& why) noexcept {
+inline void begin_plain(const Worker& worker, Fiber& fiber, const WaitReason& why) noexcept {
   fiber.reason.store(&why, relaxed);
-  fiber.state.open(why.cancellable ? 0 : WaitState::uncancellable);
+  if (fiber.ownership == Ownership::detached && why.cancellable) {
+    fiber.state.open_lightly();
+    worker.scheduler.barrier.light();  // Pairs with Scheduler::cancel_all().
+  } else {
+    fiber.state.open(why.cancellable ? 0 : WaitState::uncancellable);
+  }
 }
 
 /// The rest of park_fiber(), from inside the lease.
@@ -79,7 +84,7 @@ struct Waited {
                                                auto publish) noexcept {
   Worker* worker = Worker::current();
   if (Fiber* fiber = fiber_on(worker); fiber != nullptr && is_plain(*fiber, *worker)) [[likely]] {
-    begin_plain(*fiber, why);
+    begin_plain(*worker, *fiber, why);
     publish(*fiber);
     return {*fiber, park_plain(*worker, *fiber, why, deadline)};
   }

@@ -14,12 +14,16 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 6> {
  public:
   static constexpr std::array weakenings{
       Weakening{"open", Access::update, rl::mo_acq_rel},
+      Weakening{"open_lightly", Access::store, rl::mo_relaxed},
       Weakening{"claim_within", Access::load, rl::mo_acquire},
       Weakening{"try_freeze", Access::update, rl::mo_relaxed},
       Weakening{"thaw", Access::update, rl::mo_relaxed},
   };
 
-  void before() { reach_ = rl::rand(scope_depth + 2); }
+  void before() {
+    reach_ = rl::rand(scope_depth + 2);
+    light_ = reach_ == 0 && rl::rand(2) == 0;
+  }
 
   void thread(unsigned index) {
     switch (index) {
@@ -55,7 +59,12 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 6> {
   /// Waiter::begin() and Waiter::park()
   void wait() {
     stack_(here()) = 0;
-    state_.open(reach_);
+    if (light_) {
+      state_.open_lightly();
+      detail::SplitBarrier::light();
+    } else {
+      state_.open(reach_);
+    }
     published_.store(true, rl::mo_release);
     if (within_reach() && requested_.load(rl::mo_seq_cst) && state_.claim(WaitStatus::cancelled)) {
       win(WaitStatus::cancelled);
@@ -69,9 +78,10 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 6> {
     if (state_.claim(status)) win(status);
   }
 
-  /// Scope::cancel()
+  /// Scope::cancel(), or Scheduler::shut_down()
   void cancel() {
     requested_.store(true, rl::mo_seq_cst);
+    if (light_) detail::SplitBarrier::heavy();
     if (state_.claim_for_scope(scope_depth)) win(WaitStatus::cancelled);
   }
 
@@ -103,6 +113,7 @@ class WaitStateModel : public rl::test_suite<WaitStateModel, 6> {
 
   // The check's own notes, which order nothing.
   detail::ScopeDepth reach_ = 0;
+  bool light_ = false;
   bool attempted_ = false;
   bool marked_ = false;
   int winners_ = 0;

@@ -174,7 +174,7 @@ void Group::start(FiberCell& cell, F&& f, Seat seat) {
   using Boxed = ChildFrame<on_error, BoxedClosure<std::decay_t<F>>>;
   using Frame = std::conditional_t<FrameSlot<Inline>::fits, Inline, Boxed>;
   adopt(FrameSlot<Frame>::build(cell, std::in_place, std::forward<F>(f)), seat);
-  launch_fiber(cell, &Frame::run, Ownership::detached);
+  launch_fiber(cell, &Frame::run, Ownership::grouped);
 }
 
 }  // namespace ramie::detail

@@ -34,7 +34,8 @@ struct SpawnRequest {
 };
 
 enum class Ownership : std::uint8_t {
-  detached,  ///< The record is freed when the body ends.
+  detached,  ///< The record is freed when the body ends. Only a shutdown can cancel it.
+  grouped,   ///< The same, but its group may cancel it.
   joinable,  ///< The record is freed by release_fiber().
 };
 
@@ -63,7 +64,8 @@ void launch_fiber(FiberCell& cell, FiberCell::Body body, Ownership ownership) no
 /// no review is due. It counts as a switch.
 [[nodiscard]] bool retract_fiber(FiberCell& cell) noexcept;
 
-/// Cancels a drafted, running or ended fiber whose record has not been freed. Holding no SpinLock.
+/// Cancels a drafted, running or ended fiber whose record has not been freed, and that is not `detached`.
+/// Holding no SpinLock.
 void cancel_fiber(FiberCell& cell) noexcept;
 /// The same under a SpinLock: gives the waiter that the caller has to wake afterwards, or null.
 Waiter* request_cancel(FiberCell& cell) noexcept;

@@ -25,6 +25,10 @@ class WaitState {
     word_.exchange(waiting | reach << reach_shift, seq_cst);
   }
 
+  /// open(0) with no fence, for a waiter that follows it with a light barrier and whose only canceller makes
+  /// a heavy one.
+  void open_lightly() noexcept { word_.store(waiting, release); }  // Publishes the wait to try_freeze().
+
   /// Anyone. True for the one caller that ends the wait.
   bool claim(WaitStatus status) noexcept { return claim_within(uncancellable, status); }
 
