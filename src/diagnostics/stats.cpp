@@ -1,17 +1,29 @@
 #include <ramie/inspect.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "runtime/scheduler/scheduler.hpp"
 
 namespace ramie {
 namespace {
 
+/// Credit that is lent and in no stock belongs to a fiber. A batch of it that moves during a count is seen in
+/// two places or in none, so this takes the middle of three counts.
+std::size_t count_fibers(detail::Scheduler& scheduler) noexcept {
+  std::array<std::size_t, 3> counts{};
+  for (std::size_t& count : counts) {
+    const std::size_t stocked = scheduler.workers.census().credit;
+    const std::size_t lent = scheduler.bank.lent();
+    count = lent - std::min(lent, stocked);
+  }
+  std::ranges::sort(counts);
+  return counts[1];
+}
+
 void add(Stats& sum, detail::Scheduler& scheduler) {
   const detail::WorkerPool::Census census = scheduler.workers.census();
-  // Credit that is lent and in no worker's stock belongs to a fiber.
-  const std::size_t lent = scheduler.bank.lent();
-  sum.fibers += lent - std::min(lent, census.credit);
+  sum.fibers += count_fibers(scheduler);
   sum.procs += scheduler.settings.procs;
   sum.threads += census.threads;
   sum.global_queue += scheduler.global.ready.size() + scheduler.global.fresh.size();
