@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "tests/support/support.hpp"
 
@@ -16,8 +17,10 @@ inline std::size_t occurrences(std::string_view text, std::string_view part) {
 
 /// The first dump in which every other fiber waits.
 inline std::string settled_dump() {
-  for (;; yield()) {
+  for (std::string previous;; yield()) {
     std::string dump = dump_fibers();
+    // A dump can miss a fiber that starts meanwhile, and so look settled too early.
+    if (std::exchange(previous, dump) != dump) continue;
     const bool only_caller_runs = occurrences(dump, " running,") == 1 && contains(dump, "\n1 fiber running,");
     if (only_caller_runs && !contains(dump, "ready to run") && !contains(dump, "not started")) return dump;
   }
