@@ -1,1 +1,1 @@
-ramie_bench(bench_memory SOURCES memory.cpp LIBRARIES ramie::ramie)
+ramie_bench(bench_memory SOURCES memory.cpp LIBRARIES bench_harness ramie::ramie)

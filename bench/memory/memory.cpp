@@ -14,12 +14,15 @@
 
 #include <ramie/ramie.hpp>
 
-#include "usage.hpp"
+#include "harness/harness.hpp"
 
 using namespace ramie;
 using namespace std::chrono_literals;
 
 namespace {
+
+/// Resident memory and page tables, in bytes.
+long memory_in_use() { return 1024 * (bench::process_status("VmRSS:") + bench::process_status("VmPTE:")); }
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -30,7 +33,7 @@ void wait_until_equal(const std::atomic<long>& counter, long wanted) {
 }
 
 void park_and_end(long fibers, bool compact) {
-  const long before = bench::memory_in_use();
+  const long before = memory_in_use();
   const Chan<int> gate;
   std::atomic<long> started{0};
   std::atomic<long> ended{0};
@@ -44,7 +47,7 @@ void park_and_end(long fibers, bool compact) {
   wait_until_equal(started, fibers);
   const double parking = seconds_since(start);
   sleep_for(2s);
-  const long taken = bench::memory_in_use() - before;
+  const long taken = memory_in_use() - before;
 
   start = Clock::now();
   gate.close();
@@ -54,7 +57,7 @@ void park_and_end(long fibers, bool compact) {
               compact ? "compact" : "ordinary", taken / fibers, parking, ending);
 
   start = Clock::now();
-  const auto returned = [&] { return 100 - 100.0 * double(bench::memory_in_use() - before) / double(taken); };
+  const auto returned = [&] { return 100 - 100.0 * double(memory_in_use() - before) / double(taken); };
   while (returned() < 95 && seconds_since(start) < 10) sleep_for(250ms);
   std::printf("  %.1f%% of the memory was back after %.1f s\n", returned(), seconds_since(start));
 }

@@ -70,22 +70,23 @@ class Http(ServerTest):
         self.assertEqual(re.findall(r"HTTP/1.1 (\d+)", answers), ["200", "200", "400"])
         self.assertEqual(answers.count(GREETING), 1)
 
-    def test_a_stop_closes_idle_connections_and_finishes_requests_in_progress(self) -> None:
+    def stop_during_a_request(self) -> socket.socket:
+        """Returns once the stop has closed an idle connection. Gives one that owes a body of four bytes."""
         idle, busy = self.connect(), self.connect()
         busy.sendall(b"POST /echo HTTP/1.1\r\nContent-Length: 4\r\nExpect: 100-continue\r\n\r\n")
         self.assertIn("100 Continue", receive(busy, until="\r\n\r\n"))
         self.server.send_signal(signal.SIGTERM)
         self.assertEqual(receive(idle), "")
+        return busy
+
+    def test_a_stop_closes_idle_connections_and_finishes_requests_in_progress(self) -> None:
+        busy = self.stop_during_a_request()
         busy.sendall(b"last")
         self.assertRegex(receive(busy), "(?s)200 OK.*Connection: close.*last$")
         self.assertEqual(self.server.wait(60), 0)
 
     def test_a_second_signal_ends_a_stop_at_once(self) -> None:
-        idle, busy = self.connect(), self.connect()
-        busy.sendall(b"POST /echo HTTP/1.1\r\nContent-Length: 4\r\nExpect: 100-continue\r\n\r\n")
-        self.assertIn("100 Continue", receive(busy, until="\r\n\r\n"))
-        self.server.send_signal(signal.SIGTERM)
-        self.assertEqual(receive(idle), "")
+        self.stop_during_a_request()
         self.server.send_signal(signal.SIGTERM)
         self.assertEqual(self.server.wait(60), -signal.SIGTERM)
 

@@ -13,6 +13,7 @@ function(client_test name module package server)
   if(client_${name}_FOUND AND Python3_FOUND)
     add_executable(test_client_${name} ${name}.cpp)
     target_link_libraries(test_client_${name} PRIVATE ramie::hooks PkgConfig::client_${name})
+    target_include_directories(test_client_${name} PRIVATE ${PROJECT_SOURCE_DIR})
     target_compile_options(test_client_${name} PRIVATE -O1 -g0)
     ramie_warnings(test_client_${name})
     add_test(NAME clients.${name} COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/with_server.py

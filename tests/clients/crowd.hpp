@@ -8,10 +8,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
-#include <fstream>
 #include <string>
 
 #include <ramie/ramie.hpp>
+
+#include "tests/support/process.hpp"
 
 namespace ramie::test {
 
@@ -24,14 +25,6 @@ inline void require(bool holds, const std::string& claim) {
   if (holds) return;
   std::fprintf(stderr, "not so: %s\n", claim.c_str());
   std::_Exit(1);
-}
-
-inline int thread_count() {
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word && word != "Threads:";) continue;
-  int count = 0;
-  status >> count;
-  return count;
 }
 
 /// Runs `call(i)` on `count` fibers, and `beside` on one more.
